@@ -7,10 +7,12 @@ import json
 
 import pytest
 from allocations import failing_allocations
+from faults import parameters
 from helpers import pci_address
 from kernel_consumer import (
     ARM_NEXT, REQUIRED, Consumer, End, Event, Mask, State, Status, Type,
-    VerbError, check_traffic, deliver, loop, noise, refused, require_tavor)
+    VerbError, check_traffic, connect, deliver, loop, noise, refused,
+    require_tavor)
 from tavorlab import wait_for
 
 pytestmark = pytest.mark.lab(nodes=1)
@@ -114,6 +116,31 @@ def test_stopped_card_flushes_work_and_lets_go(lab, node, consumer):
         consumer("destroy", on=part)
 
     node.run(f"echo 0 >{NO_RESET}")
+    recover(node)
+    lab.bring_up()
+
+
+@on_debug
+def test_only_direct_cqs_lose_their_unpolled_sends(lab, node, consumer):
+    direct, plain = connect(
+        End(consumer, 1, Type.RC, cq=consumer("cq", size=16, direct=True)),
+        End(consumer, 2, Type.RC))
+    deliver(direct, plain, [0])
+    plain.receive_many([1, 2])
+    direct.send_many([1, 2])
+    plain.received(0, 1, 2)
+    direct.receive_many([3, 4])
+    plain.send_many([3, 4])
+    plain.sent(3)
+    plain.hold_sends()
+
+    with parameters(node, catas_reset_disable=1):
+        node.fault("catastrophic")
+        assert consumer.events(1) == [(Event.DEVICE_FATAL, 0)]
+        direct.sent(1, 2, status=Status.FLUSHED)
+        direct.received(3, 4)
+        direct.expect_nothing_more()
+        plain.sent(4)
     recover(node)
     lab.bring_up()
 

@@ -58,6 +58,8 @@ struct object {
 
 	/* The core polls this CQ, or both CQs of this QP. */
 	bool managed;
+	/* The core made this CQ, and leaves all polling to the test. */
+	bool direct;
 	/* A second drain would wait a minute for an SRQ's last-WQE event. */
 	bool drained;
 	/* How long this QP's event handler sleeps, which not every driver allows */

@@ -126,8 +126,10 @@ static int make_cq(struct session *session, struct object *object)
 	if (object->managed && kfifo_alloc(&object->results, MAX_RESULTS, GFP_KERNEL))
 		return -ENOMEM;
 
-	object->cq = object->managed ?
-		ib_alloc_cq(session->device, object, init.cqe, 0, IB_POLL_WORKQUEUE) :
+	object->direct = get(session, "direct");
+	object->cq = object->managed || object->direct ?
+		ib_alloc_cq(session->device, object, init.cqe, 0,
+			    object->managed ? IB_POLL_WORKQUEUE : IB_POLL_DIRECT) :
 		ib_create_cq(session->device, completion_event, object_event, object, &init);
 	if (IS_ERR(object->cq))
 		return PTR_ERR(object->cq);
@@ -229,7 +231,7 @@ static int release(struct object *object)
 		return object->pd->device->ops.dereg_mr(object->mr, NULL) ?:
 		       ib_dealloc_pd_user(object->pd, NULL);
 	case KIND_CQ:
-		if (!object->managed)
+		if (!object->managed && !object->direct)
 			return ib_destroy_cq_user(object->cq, NULL);
 		ib_free_cq(object->cq);
 		return 0;

@@ -286,13 +286,16 @@ static __always_inline struct ib_wc *poll_ring(struct tavor_cq *cq, struct ib_wc
 	return wc;
 }
 
+/* The completions from @wc up to @next are filled already. */
 static noinline struct ib_wc *poll_stopped(struct tavor_cq *cq, struct ib_wc *wc,
-					   const struct ib_wc *end)
+					   struct ib_wc *next, const struct ib_wc *end)
 {
 	/* The card may have written its last entries since we looked. */
 	smp_rmb();
-	wc = poll_ring(cq, wc, end);
-	return wc + tavor_flush_cq(cq, end - wc, wc);
+	next = poll_ring(cq, next, end);
+	if (cq->ibcq.poll_ctx == IB_POLL_DIRECT)
+		tavor_flush_completed_sends(next - wc, wc);
+	return next + tavor_flush_cq(cq, end - next, next);
 }
 
 int tavor_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
@@ -304,8 +307,8 @@ int tavor_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	spin_lock_irqsave(&cq->lock, flags);
 	if (likely(!cq->resizing)) {
 		next = poll_ring(cq, wc, end);
-		if (next < end && tavor_failed(cq->fw))
-			next = poll_stopped(cq, next, end);
+		if (tavor_failed(cq->fw))
+			next = poll_stopped(cq, wc, next, end);
 		if (unlikely(cq->unreported > cq->spare))
 			tavor_cq_report(cq);
 	}

@@ -6,6 +6,12 @@
  * before they let go of the device. So once a CQ's ring is empty, polling it
  * reports whatever its queues still hold as flushed. A work item stands in for
  * the interrupt: it runs when the card stops, and after each later post or arm.
+ *
+ * What the card had completed keeps its status, except for sends on an
+ * IB_POLL_DIRECT CQ, which are reported as flushed too. Those can lie unpolled
+ * while their owner gives up on them: ib_srp takes back all its send buffers when
+ * it fails to make a new QP, and a late success would free one twice. A flush
+ * never promises that a request was not carried out.
  */
 
 #include "verbs/ring.h"
@@ -32,6 +38,15 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 			break;
 	}
 	return flushed;
+}
+
+void tavor_flush_completed_sends(int count, struct ib_wc *wc)
+{
+	int i;
+
+	for (i = 0; i < count; i++)
+		if (wc[i].status == IB_WC_SUCCESS && !(wc[i].opcode & IB_WC_RECV))
+			wc[i].status = IB_WC_WR_FLUSH_ERR;
 }
 
 static bool has_work_to_flush(struct tavor_cq *cq)
