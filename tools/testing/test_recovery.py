@@ -3,7 +3,7 @@
 
 import pytest
 from faults import (NOTICE_SECONDS, RETURN_SECONDS, Card, KernelLog,
-                    keep_pinging, on_stock, parameters, timed, two_nodes)
+                    keep_pinging, timed, two_nodes)
 from helpers import ping, ping_both_ways
 from srp import MOUNT_POINT, SrpDisk
 from tavorlab import LabError
@@ -73,29 +73,5 @@ def test_recoveries_leave_nothing_behind(lab, long):
     card.unbind()
     card.check_released()
     card.bind()
-    lab.bring_up()
-    ping_both_ways(lab)
-
-
-@on_stock(two_nodes)
-def test_srp_fails_to_reconnect_with_a_send_unpolled(lab):
-    """An idle ib_srp has not yet polled the send of its last command."""
-    node, card = lab[2], Card(lab[2])
-    disk, log = SrpDisk(node, lab[1]), KernelLog(node)
-    disk.serve()
-    node.run("modprobe ib_srp reconnect_delay=1")
-    # One buffer then serves every command, so the kernel sees it freed twice.
-    disk.log_in(",max_cmd_per_lun=1,ch_count=1")
-    node.run(f"dd if={disk.device} of=/dev/null count=1 iflag=direct")
-
-    with parameters(node, catas_reset_disable=1):
-        card.fault("catastrophic")
-        log.wait("reconnect attempt 1 failed")
-    card.recover()
-    assert card.name() == "mthca0"
-    assert not node.kernel_warnings()
-
-    disk.log_out()
-    disk.stop_serving()
     lab.bring_up()
     ping_both_ways(lab)

@@ -12,6 +12,11 @@
  * while their owner gives up on them: ib_srp takes back all its send buffers when
  * it fails to make a new QP, and a late success would free one twice. A flush
  * never promises that a request was not carried out.
+ *
+ * MADs are never flushed. The CM takes a flush for its own cancellation and tells
+ * nobody, so a consumer that waits for a connection would hold the device for
+ * ever. A MAD that is outstanding gets a general error. Later ones are refused,
+ * since the MAD layer logs each such error.
  */
 
 #include "verbs/ring.h"
@@ -19,6 +24,12 @@
 static bool outstanding(const struct tavor_wq *wq)
 {
 	return wq->oldest != tavor_wq_end(wq);
+}
+
+static enum ib_wc_status flush_status(const struct tavor_wq *wq)
+{
+	return tavor_wq_sends(wq) && tavor_is_special(wq->qp->ibqp.qp_type) ?
+		IB_WC_GENERAL_ERR : IB_WC_WR_FLUSH_ERR;
 }
 
 /* Needs the CQ's lock, and an empty ring. */
@@ -31,7 +42,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 		while (flushed < count && outstanding(wq))
 			wc[flushed++] = (struct ib_wc) {
 				.wr_id = tavor_wq_retire(wq, wq->oldest),
-				.status = IB_WC_WR_FLUSH_ERR,
+				.status = flush_status(wq),
 				.qp = &wq->qp->ibqp,
 			};
 		if (flushed == count)

@@ -159,8 +159,9 @@ static __always_inline int build_datagram(struct tavor_qp *qp, struct tavor_wqe_
 static int build_special(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 			 const struct ib_send_wr *wr)
 {
-	return wr->opcode == IB_WR_SEND ? tavor_build_mlx(qp, wqe, ud_wr(wr)) :
-					  build_marker(qp, wr);
+	if (wr->opcode != IB_WR_SEND)
+		return build_marker(qp, wr);
+	return tavor_failed(qp->fw) ? -EIO : tavor_build_mlx(qp, wqe, ud_wr(wr));
 }
 
 /* Shows the card the chain that ends before @next. */
