@@ -82,6 +82,11 @@ def check_work_is_flushed(consumer, end):
 def test_stopped_card_flushes_work_and_lets_go(lab, node, consumer):
     ends = busy_ends(consumer)
     shared, _ = loop(consumer, Type.RC, managed=True, srq=True)
+    # The event of its first life does not count for the second.
+    shared.modify(State.ERR)
+    shared.expect_event(Event.LAST_WQE, shared.qp)
+    shared.modify(State.RESET)
+    shared.bring_up()
     sender, receiver = loop(consumer, Type.RC)
     deliver(sender, receiver, [0, 1])
     receiver.receive_many([2])

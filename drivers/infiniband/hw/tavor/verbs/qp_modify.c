@@ -63,7 +63,6 @@ void tavor_qp_reset(struct tavor_qp *qp)
 	if (!qp->is_user)
 		tavor_qp_queues_empty(qp);
 	memset(&qp->settings, 0, sizeof(qp->settings));
-	WRITE_ONCE(qp->last_wqe_reached, false);
 }
 
 static int enter_error(struct tavor_qp *qp)
@@ -104,6 +103,9 @@ static int change_context(struct tavor_qp *qp, const struct ib_qp_attr *attr, in
 	if (err)
 		return err;
 
+	/* Not at the reset, or a flush that had just seen RTS would raise the event again. */
+	if (from == IB_QPS_RESET)
+		WRITE_ONCE(qp->last_wqe_reached, false);
 	qp->settings = settings;
 	set_state(qp, to);
 	return qp->ibqp.qp_type == IB_QPT_SMI && to == IB_QPS_RTR ? open_port(qp) : 0;

@@ -108,7 +108,7 @@ struct tavor_qp {
 	/* a bit for each enum ib_event_type that event_work has yet to deliver */
 	unsigned long events;
 	struct work_struct event_work;
-	/* IB_EVENT_QP_LAST_WQE_REACHED was raised since the last reset */
+	/* IB_EVENT_QP_LAST_WQE_REACHED was raised since the QP last left the reset state */
 	bool last_wqe_reached;
 };
 
