@@ -211,6 +211,33 @@ static void cqe_error_stands_for_the_receives_that_it_counts(struct kunit *test)
 	expect_empty(rig);
 }
 
+static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = tavor_port(rig->ib, 1)->trap_agents[1]->qp;
+	struct rdma_ah_attr attr = rig_address(1, false);
+	struct ib_ud_wr mad = { .wr.opcode = IB_WR_SEND, .ah = rig_ah(rig, qp->pd, &attr) };
+	bool second_failed = false;
+	struct ib_wc wc;
+
+	/* The card has flushed the first itself, and never gets to the second. */
+	rig->cq = qp->send_cq;
+	mad.wr.wr_id = 1;
+	KUNIT_ASSERT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
+	produce(rig, to_qp(qp)->qpn, 0x05000000, word_at(rig_doorbell(rig, DB_SEND), 0x00) & ~0x3f,
+		SEND_ERROR);
+	mad.wr.wr_id = 2;
+	KUNIT_ASSERT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
+
+	rig->ib->fw->failed = true;
+	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), -EIO);
+	polled(rig, 1, IB_WC_GENERAL_ERR);
+	while (ib_poll_cq(rig->cq, 1, &wc))
+		second_failed |= wc.wr_id == 2 && wc.status == IB_WC_GENERAL_ERR;
+	KUNIT_EXPECT_TRUE(test, second_failed);
+	rig->ib->fw->failed = false;
+}
+
 static void cqe_of_an_srq_comes_in_any_order(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -412,6 +439,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_of_each_syndrome),
 	KUNIT_CASE(cqe_error_stands_for_the_chains_that_it_counts),
 	KUNIT_CASE(cqe_error_stands_for_the_receives_that_it_counts),
+	KUNIT_CASE(stopped_card_fails_mads_and_flushes_none),
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),
 	KUNIT_CASE(cqe_that_cannot_be_is_counted_and_dropped),
 	KUNIT_CASE(cq_doorbells),

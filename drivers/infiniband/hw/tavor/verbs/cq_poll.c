@@ -293,9 +293,9 @@ static noinline struct ib_wc *poll_stopped(struct tavor_cq *cq, struct ib_wc *wc
 	/* The card may have written its last entries since we looked. */
 	smp_rmb();
 	next = poll_ring(cq, next, end);
-	if (cq->ibcq.poll_ctx == IB_POLL_DIRECT)
-		tavor_flush_completed_sends(next - wc, wc);
-	return next + tavor_flush_cq(cq, end - next, next);
+	next += tavor_flush_cq(cq, end - next, next);
+	tavor_flush_amend(cq, next - wc, wc);
+	return next;
 }
 
 int tavor_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)

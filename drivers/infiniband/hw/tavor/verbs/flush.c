@@ -13,10 +13,10 @@
  * it fails to make a new QP, and a late success would free one twice. A flush
  * never promises that a request was not carried out.
  *
- * MADs are never flushed. The CM takes a flush for its own cancellation and tells
- * nobody, so a consumer that waits for a connection would hold the device for
- * ever. A MAD that is outstanding gets a general error. Later ones are refused,
- * since the MAD layer logs each such error.
+ * MADs get a general error in place of a flush. The CM takes a flush for its own
+ * cancellation and tells nobody, so a consumer that waits for a connection would
+ * hold the device for ever. Later MADs are refused, since the MAD layer logs each
+ * such error.
  */
 
 #include "verbs/ring.h"
@@ -24,12 +24,6 @@
 static bool outstanding(const struct tavor_wq *wq)
 {
 	return wq->oldest != tavor_wq_end(wq);
-}
-
-static enum ib_wc_status flush_status(const struct tavor_wq *wq)
-{
-	return tavor_wq_sends(wq) && tavor_is_special(wq->qp->ibqp.qp_type) ?
-		IB_WC_GENERAL_ERR : IB_WC_WR_FLUSH_ERR;
 }
 
 /* Needs the CQ's lock, and an empty ring. */
@@ -42,7 +36,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 		while (flushed < count && outstanding(wq))
 			wc[flushed++] = (struct ib_wc) {
 				.wr_id = tavor_wq_retire(wq, wq->oldest),
-				.status = flush_status(wq),
+				.status = IB_WC_WR_FLUSH_ERR,
 				.qp = &wq->qp->ibqp,
 			};
 		if (flushed == count)
@@ -51,13 +45,17 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 	return flushed;
 }
 
-void tavor_flush_completed_sends(int count, struct ib_wc *wc)
+/* Makes the two exceptions above, in any completions that a stopped card's CQ gives. */
+void tavor_flush_amend(struct tavor_cq *cq, int count, struct ib_wc *wc)
 {
-	int i;
+	bool direct = cq->ibcq.poll_ctx == IB_POLL_DIRECT;
 
-	for (i = 0; i < count; i++)
-		if (wc[i].status == IB_WC_SUCCESS && !(wc[i].opcode & IB_WC_RECV))
-			wc[i].status = IB_WC_WR_FLUSH_ERR;
+	for (; count--; wc++) {
+		if (direct && wc->status == IB_WC_SUCCESS && !(wc->opcode & IB_WC_RECV))
+			wc->status = IB_WC_WR_FLUSH_ERR;
+		if (wc->status == IB_WC_WR_FLUSH_ERR && tavor_is_special(wc->qp->qp_type))
+			wc->status = IB_WC_GENERAL_ERR;
+	}
 }
 
 static bool has_work_to_flush(struct tavor_cq *cq)

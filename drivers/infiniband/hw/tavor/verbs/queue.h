@@ -261,7 +261,7 @@ void tavor_cq_purge(struct tavor_cq *cq, struct tavor_wq *wq);
 void tavor_flush_init(struct tavor_ibdev *ib);
 void tavor_flush_schedule(struct ib_device *ibdev);
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
-void tavor_flush_completed_sends(int count, struct ib_wc *wc);
+void tavor_flush_amend(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* qp.c */
 int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
