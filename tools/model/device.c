@@ -71,7 +71,7 @@ static void finish_reset_on_cpu(CPUState *cpu, run_on_cpu_data data)
     object_unref(t);
 }
 
-/* QEMU 10.0 can crash if BARs are unmapped while any emulated CPU runs. */
+/* Stock QEMU 10.0 can crash if BARs are unmapped while an emulated CPU runs. */
 static void reset_time_is_up(void *t)
 {
     if (tcg_enabled()) {

@@ -69,6 +69,13 @@ def test_card_is_unplugged_and_plugged(node):
     node.wait_until(f"test -e /sys/bus/pci/devices/{first}")
 
 
+@pytest.mark.lab(cpus=2)
+@pytest.mark.parametrize("steady, moving", [(0, 1), (1, 0)])
+def test_reads_reach_their_card_while_the_map_changes(node, steady, moving):
+    assert int(node.out(f"moving-map {pci_address(node, steady)} "
+                        f"{pci_address(node, moving)}")) == 0
+
+
 @pytest.mark.lab(cards=0, ram=True)
 def test_suspend_from_ram(node):
     node.suspend()

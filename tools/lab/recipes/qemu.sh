@@ -14,6 +14,22 @@ echo "subdir('tavor')" >>hw/meson.build
 echo 'source tavor/Kconfig' >>hw/Kconfig
 sed -i "s|^\( *\)'hw/pci',|&\n\1'hw/tavor',|" meson.build
 
+# An emulated CPU caches an MMIO page as an index into the memory map, and keeps
+# it for a moment after the map has changed. An access then crashes QEMU or
+# reaches another device. Have each access look its physical page up afresh.
+stale='section = iotlb_to_section(cpu, xlat, attrs);'
+if grep -qF "$stale" accel/tcg/cputlb.c; then
+	sed -i -e '/= io_prepare(/s/full->xlat_section/full->phys_addr/' \
+		-e '/^io_prepare(/,/^}/{
+		/mr_offset = /s/=.*/+= addr \& ~TARGET_PAGE_MASK;/
+		/'"$stale"'/c\
+    hwaddr size = TARGET_PAGE_SIZE;\
+    int prot = PAGE_READ | PAGE_WRITE;\
+    section = address_space_translate_for_iotlb(cpu,\
+        cpu_asidx_from_attrs(cpu, attrs), xlat, &mr_offset, &size, attrs, &prot);
+		}' accel/tcg/cputlb.c
+fi
+
 for device in Q35 VTD HPET SERIAL_ISA PCI_BRIDGE PCIE_PORT PCIE_PCI_BRIDGE \
 	VIRTIO_PCI VIRTIO_9P VIRTIO_SERIAL VIRTIO_BLK TAVOR; do
 	echo "CONFIG_$device=y"

@@ -238,12 +238,9 @@ class Node:
 
     def plug(self, card: int = 0) -> None:
         """Put back a 6278 that unplug() took out."""
-        # QEMU 10.0 can crash if the memory map changes under an emulated CPU.
-        self.qmp("stop")
         refusal = self.qmp("human-monitor-command", **{
             "command-line": "device_add " + machine.card_device(
                 self.config, self.number, card)})
-        self.qmp("cont")
         if refusal:
             raise LabError(refusal.strip())
 
