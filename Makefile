@@ -12,8 +12,7 @@ PYTEST ?= $(or $(shell command -v pytest-3 || command -v pytest),$(error \
 JOBS ?= 2
 # Tests run make themselves, and must not inherit this one's arguments.
 TEST = env -u MAKEFLAGS -u ARGS $(PYTEST) -n $(JOBS) --dist=loadgroup
-MAIN_TESTS := $(patsubst %,tools/testing/test_%.py,ipoib subnet tools verbs transport \
-	consumers consumer_kernel consumer_kernel_objects hmc_regions srp)
+MAIN_TESTS := $(addprefix tools/testing/,ipoib subnet user_verbs kernel_verbs hmc storage)
 
 .PHONY: modules install uninstall deb clean headers demo test test-long lint coverage bench help
 

@@ -193,7 +193,8 @@ def test_missing_host_tool_is_named(tmp_path):
 
 
 def test_exec_runs_in_the_root():
-    result = lab_command("exec", "--", "sh", "-c", "ls helpers.py $KDIR/.config"
-                         " && cut -d . -f 1 /etc/debian_version; exit 5",
+    result = lab_command("exec", "--", "sh", "-c", "ls test_demo.py "
+                         "$KDIR/.config && cut -d . -f 1 /etc/debian_version; "
+                         "exit 5",
                          cwd=Path(__file__).parent)
     assert result.returncode == 5 and result.stdout.endswith("\n13\n")
