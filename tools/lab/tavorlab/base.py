@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from . import cache, sandbox
+from . import cache, host, sandbox
 
 LAB = Path(__file__).resolve().parents[1]
 CHECKOUT = LAB.parents[1]
@@ -35,9 +35,8 @@ def run_recipe(what: str, recipe: str, *arguments: str,
 def root() -> Path:
     """The Debian root."""
     def make(new: Path) -> None:
+        host.require(*host.PACKAGES)
         sandbox.check_host()
-        sandbox.require("mmdebstrap", "mmdebstrap", "uidmap",
-                        "debian-archive-keyring")
         cache.step("the Debian root", [str(RECIPES / "root.sh"), str(new)])
 
     key = recipe_key("root.sh", "root-setup.sh", "root.packages")

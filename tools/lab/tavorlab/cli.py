@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Callable, NoReturn, Sequence
 
-from . import base, build, lint, machine, terminal
+from . import base, build, host, lint, machine, terminal
 from .config import Config
 from .errors import LabError, Timeout, say
 from .lab import Lab
@@ -93,6 +93,8 @@ def _parser() -> argparse.ArgumentParser:
     actions.add_parser("lint", help="run the linters").add_argument(
         "paths", nargs="*", type=Path, metavar="PATH",
         help="files or folders (default: the whole checkout)")
+    actions.add_parser("setup", help="install the host's packages for the lab "
+                       "and the tests, with sudo if need be")
     return parser
 
 
@@ -147,6 +149,9 @@ def _exec(options: argparse.Namespace) -> NoReturn:
 def main() -> int:
     parser = _parser()
     options = parser.parse_args()
+    if options.action == "setup":
+        host.set_up()
+        return 0
     if options.action == "exec":
         _exec(options)
     if options.action == "lint":

@@ -3,12 +3,11 @@
 
 import functools
 import os
-import shutil
 import subprocess
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from . import cache
+from . import host
 from .errors import LabError
 
 PATH = "/usr/sbin:/usr/bin"
@@ -16,19 +15,9 @@ PATH = "/usr/sbin:/usr/bin"
 Mounts = Mapping[str, Path]
 
 
-def require(program: str, *packages: str) -> None:
-    """Install a program that the host lacks, or say how to."""
-    if shutil.which(program):
-        return
-    install = "apt-get install -y " + " ".join(packages)
-    if os.geteuid() != 0 or not shutil.which("apt-get"):
-        raise LabError(f"{program} is missing: run 'sudo {install}'")
-    cache.step("the host tools", ["sh", "-c", f"apt-get update; {install}"])
-
-
 @functools.cache
 def check_host() -> None:
-    require("bwrap", "bubblewrap")
+    host.require("bwrap")
     trial = subprocess.run(
         ["bwrap", "--ro-bind", "/", "/", *_isolation(), "true"],
         stderr=subprocess.PIPE, text=True)
