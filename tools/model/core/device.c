@@ -10,7 +10,7 @@
 #include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "command.h"
-#include "trace.h"
+#include "../trace.h"
 
 #define FIRST_DEFAULT_GUID 0x0002c90200400000ULL
 

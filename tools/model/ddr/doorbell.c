@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The UAR pages: assembles doorbells and hands them to their objects. */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "qp.h"
-#include "trace.h"
+#include "../core/command.h"
+#include "../core/qp.h"
+#include "../trace.h"
 
 enum {
     FIRMWARE_PAGE = 0,

@@ -4,7 +4,7 @@
  * subnet timeout spaces them out; meanwhile the latest of each kind waits.
  */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "../core/qp.h"
 
 enum {
     ATTRIBUTE_NOTICE = 0x02,

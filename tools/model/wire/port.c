@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Port states, addresses, and the commands that open and close a port. */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "ring.h"
-#include "trace.h"
+#include "../core/command.h"
+#include "../core/ring.h"
+#include "../trace.h"
 
 #define DEFAULT_GID_PREFIX 0xfe80000000000000ULL
 

@@ -3,7 +3,7 @@
 #include "qemu/osdep.h"
 #include "command.h"
 #include "qp.h"
-#include "trace.h"
+#include "../trace.h"
 
 enum {
     BOX_OPTIONS = WORD(0x00),

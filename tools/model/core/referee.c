@@ -2,7 +2,7 @@
 /* Calls violations and reports the counters. */
 #include "qemu/osdep.h"
 #include "command.h"
-#include "trace.h"
+#include "../trace.h"
 
 /* A guest must not be able to fill the host's disk. */
 #define MAX_LINES_PER_KIND 1000

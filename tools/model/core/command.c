@@ -3,7 +3,7 @@
 #include "qemu/osdep.h"
 #include "command.h"
 #include "ring.h"
-#include "trace.h"
+#include "../trace.h"
 
 enum {
     DISABLED = 1 << FIRMWARE_DISABLED,

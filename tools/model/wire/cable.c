@@ -9,7 +9,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
-#include "tavor.h"
+#include "../core/tavor.h"
 
 enum {
     FRAME_HEADER = 4,

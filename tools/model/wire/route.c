@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The link layer: where an outgoing packet goes, and who gets one that came. */
 #include "qemu/osdep.h"
-#include "qp.h"
-#include "trace.h"
+#include "../core/qp.h"
+#include "../trace.h"
 
 /* Precedes each packet that waits to arrive on a port of the same card. */
 typedef struct LocalHeader {

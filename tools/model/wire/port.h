@@ -6,7 +6,7 @@
 #include "chardev/char-fe.h"
 #include "qemu/timer.h"
 #include "packet.h"
-#include "referee.h"
+#include "../core/referee.h"
 
 enum {
     TAVOR_PORTS = 2,

@@ -11,7 +11,7 @@
 #include "hw/pci/pci_device.h"
 #include "qemu/interval-tree.h"
 #include "qemu/units.h"
-#include "port.h"
+#include "../wire/port.h"
 
 #define TYPE_TAVOR_BRIDGE "tavor-bridge"
 

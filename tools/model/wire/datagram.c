@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Unreliable datagrams: UD QPs, and QP0 and QP1 with their raw sends. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "../core/qp.h"
 
 #define QKEY_FROM_CONTEXT BIT(31)
 

@@ -3,7 +3,7 @@
 #include "qemu/osdep.h"
 #include "command.h"
 #include "ring.h"
-#include "trace.h"
+#include "../trace.h"
 
 enum { CQ_DISARMED = 0, CQ_ARMED = 1, CQ_ARMED_SOLICITED = 4, CQ_FIRED = 10 };
 

@@ -3,7 +3,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/error-report.h"
-#include "tavor.h"
+#include "../core/tavor.h"
 
 #define PCAP_MAGIC 0xa1b2c3d4
 

@@ -2,7 +2,7 @@
 /* Who has which part of card memory. */
 #include "qemu/osdep.h"
 #include "qemu/range.h"
-#include "command.h"
+#include "../core/command.h"
 
 enum {
     MIN_LOG_MGM_SIZE = 6,

@@ -2,7 +2,7 @@
 /* The subnet management agent. */
 #include "qemu/osdep.h"
 #include "qemu/cutils.h"
-#include "tavor.h"
+#include "../core/tavor.h"
 
 enum {
     ATTRIBUTE_NODE_DESCRIPTION = 0x10,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The performance management agent. */
 #include "qemu/osdep.h"
-#include "tavor.h"
+#include "../core/tavor.h"
 
 enum {
     ATTRIBUTE_CLASS_PORT_INFO = 0x01,

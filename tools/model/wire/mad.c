@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Hands management datagrams to the firmware's agents. */
 #include "qemu/osdep.h"
-#include "command.h"
+#include "../core/command.h"
 
 enum {
     MAD_IFC_SKIP_MKEY = 1,

@@ -3,7 +3,7 @@
 #ifndef HW_TAVOR_PACKET_H
 #define HW_TAVOR_PACKET_H
 
-#include "formats.h"
+#include "../core/formats.h"
 
 enum {
     LRH_SIZE = 8,

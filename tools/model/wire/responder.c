@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The responder of RC and UC QPs. A verdict is an AETH syndrome. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "../core/qp.h"
 
 enum {
     /* Above twice the greatest depth: reads, and an ACK between each two. */

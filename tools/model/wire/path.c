@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The paths of connected QPs: addressing, checks on arrival and migration. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "../core/qp.h"
 
 /* @path is a QP's path or an address vector. */
 void tavor_path_address(const TavorPort *port, const uint8_t *path,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The requester: turns send WQEs into packets, and responses into progress. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "../core/qp.h"
 
 enum {
     /* Unacknowledged packets; a retry sends no more than this again. */

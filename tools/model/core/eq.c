@@ -5,7 +5,7 @@
 #include "hw/pci/msix.h"
 #include "command.h"
 #include "ring.h"
-#include "trace.h"
+#include "../trace.h"
 
 enum { EQ_ARMED = 1, EQ_FIRED = 2, EQ_ALWAYS_ARMED = 3 };
 
