@@ -2,7 +2,9 @@
 system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/bars.c',
   'core/bridge.c',
+  'core/chip.c',
   'core/command.c',
+  'core/command_table.c',
   'core/config.c',
   'core/cq.c',
   'core/device.c',
@@ -11,6 +13,7 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/eq.c',
   'core/fault.c',
   'core/firmware.c',
+  'core/interrupt.c',
   'core/multicast.c',
   'core/object.c',
   'core/qp.c',
@@ -19,6 +22,9 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/region.c',
   'core/ring.c',
   'core/send.c',
+  'core/srq.c',
+  'core/table.c',
+  'core/uar.c',
   'core/wqe.c',
 
   'wire/cable.c',
@@ -36,5 +42,11 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'wire/trap.c',
 
   'ddr/doorbell.c',
+  'ddr/family.c',
+  'ddr/firmware.c',
   'ddr/layout.c',
+  'ddr/memory.c',
+  'ddr/receive.c',
+  'ddr/ring.c',
+  'ddr/send.c',
 ))

@@ -6,89 +6,22 @@
 #include "../trace.h"
 
 enum {
-    DISABLED = 1 << FIRMWARE_DISABLED,
-    ENABLED = 1 << FIRMWARE_ENABLED,
-    RUNNING = 1 << FIRMWARE_RUNNING,
-
-    IMMEDIATE = -1,
     MAILBOX_ALIGNMENT = 16,
     MAX_IN_FLIGHT = 1 << LOG_MAX_IN_FLIGHT,
 };
 
-typedef struct CommandType {
-    const char *name;
-    TavorHandler *handler;
-    unsigned states;
-    uint16_t op_modifiers;      /* bit n: n is allowed */
-    unsigned in_size;           /* 0 if there is no mailbox of a fixed size */
-    int out_size;
-} CommandType;
-
-static const CommandType types[TAVOR_OPCODES] = {
-    [0x01] = { "SYS_EN", tavor_sys_en, DISABLED, 0xd, 0, IMMEDIATE },
-    [0x02] = { "SYS_DIS", tavor_sys_dis, ENABLED, 1, 0, 0 },
-    [0x03] = { "QUERY_DEV_LIM", tavor_query_dev_lim, ENABLED | RUNNING, 1,
-               0, 0x100 },
-    [0x04] = { "QUERY_FW", tavor_query_fw, ENABLED | RUNNING, 1, 0, 0x100 },
-    [0x05] = { "QUERY_DDR", tavor_query_ddr, ENABLED | RUNNING, 1, 0, 0x100 },
-    [0x06] = { "QUERY_ADAPTER", tavor_query_adapter, ENABLED | RUNNING, 1,
-               0, 0x100 },
-    [0x07] = { "INIT_HCA", tavor_init_hca, ENABLED, 1, 0x200, 0 },
-    [0x08] = { "CLOSE_HCA", tavor_close_hca, RUNNING, 3, 0, 0 },
-    [0x09] = { "INIT_IB", tavor_init_ib, RUNNING, 1, 0x100, 0 },
-    [0x0a] = { "CLOSE_IB", tavor_close_ib, RUNNING, 1, 0, 0 },
-    [0x0b] = { "QUERY_HCA", tavor_query_hca, RUNNING, 1, 0, 0x200 },
-    [0x0c] = { "SET_IB", tavor_set_ib, RUNNING, 1, 0x40, 0 },
-    [0x0d] = { "SW2HW_MPT", tavor_sw2hw_mpt, RUNNING, 1, 0x40, 0 },
-    [0x0e] = { "QUERY_MPT", tavor_query_mpt, RUNNING, 1, 0, 0x40 },
-    [0x0f] = { "HW2SW_MPT", tavor_hw2sw_mpt, RUNNING, 3, 0, 0x40 },
-    [0x10] = { "READ_MTT", tavor_read_mtt, RUNNING, 1, 0, 0 },
-    [0x11] = { "WRITE_MTT", tavor_write_mtt, RUNNING, 1, 0x10, 0 },
-    [0x12] = { "MAP_EQ", tavor_map_eq, RUNNING, 1, 0, 0 },
-    [0x13] = { "SW2HW_EQ", tavor_sw2hw_eq, RUNNING, 1, 0x40, 0 },
-    [0x14] = { "HW2SW_EQ", tavor_hw2sw_eq, RUNNING, 3, 0, 0x40 },
-    [0x15] = { "QUERY_EQ", tavor_query_eq, RUNNING, 1, 0, 0x40 },
-    [0x16] = { "SW2HW_CQ", tavor_sw2hw_cq, RUNNING, 1, 0x40, 0 },
-    [0x17] = { "HW2SW_CQ", tavor_hw2sw_cq, RUNNING, 3, 0, 0x40 },
-    [0x18] = { "QUERY_CQ", tavor_query_cq, RUNNING, 1, 0, 0x40 },
-    [0x19] = { "RST2INIT_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x1a] = { "INIT2RTR_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x1b] = { "RTR2RTS_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x1c] = { "RTS2RTS_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x1d] = { "SQERR2RTS_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x1e] = { "2ERR_QP", tavor_modify_qp, RUNNING, 1, 0, 0 },
-    [0x1f] = { "RTS2SQD_QP", tavor_modify_qp, RUNNING, 1, 0, 0 },
-    [0x20] = { "SQD2RTS_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x21] = { "2RST_QP", tavor_reset_qp, RUNNING, 0xf, 0, 0x200 },
-    [0x22] = { "QUERY_QP", tavor_query_qp, RUNNING, 1, 0, 0x200 },
-    [0x23] = { "CONF_SPECIAL_QP", tavor_conf_special_qp, RUNNING, 0xf, 0, 0 },
-    [0x24] = { "MAD_IFC", tavor_mad_ifc, RUNNING, 0xff, 0x100, 0x100 },
-    [0x25] = { "READ_MGM", tavor_read_mgm, RUNNING, 1, 0, 0 },
-    [0x26] = { "WRITE_MGM", tavor_write_mgm, RUNNING, 1, 0, 0 },
-    [0x27] = { "MGID_HASH", tavor_mgid_hash, RUNNING, 1, 0x10, IMMEDIATE },
-    [0x2c] = { "RESIZE_CQ", tavor_resize_cq, RUNNING, 3, 0x40, IMMEDIATE },
-    [0x2d] = { "INIT2INIT_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    /* Translations are never cached, so there is nothing to drop. */
-    [0x2f] = { "SYNC_TPT", tavor_nop, RUNNING, 1, 0, 0 },
-    [0x31] = { "NOP", tavor_nop, RUNNING, 1, 0, 0 },
-    [0x34] = { "MOD_STAT_CFG", tavor_mod_stat_cfg, ENABLED, 1, 0x100, 0 },
-    [0x35] = { "SW2HW_SRQ", tavor_sw2hw_srq, RUNNING, 1, 0x20, 0 },
-    [0x36] = { "HW2SW_SRQ", tavor_hw2sw_srq, RUNNING, 3, 0, 0x20 },
-    [0x37] = { "QUERY_SRQ", tavor_query_srq, RUNNING, 1, 0, 0x20 },
-    [0x38] = { "SQD2SQD_QP", tavor_modify_qp, RUNNING, 1, 0x200, 0 },
-    [0x39] = { "MODIFY_MPT", tavor_modify_mpt, RUNNING, 0x28, 0x40, 0 },
-    [0x40] = { "ARM_SRQ", tavor_arm_srq, RUNNING, 1, 0, 0 },
-};
-
-const char *tavor_command_name(unsigned opcode)
+const char *tavor_command_name(const Tavor *t, unsigned opcode)
 {
-    return opcode < TAVOR_OPCODES ? types[opcode].name : NULL;
+    const TavorCommandType *type = t->command_types[opcode];
+
+    return type ? type->name : NULL;
 }
 
-static bool has_immediate_output(const TavorCommand *cmd)
+static bool has_immediate_output(const Tavor *t, const TavorCommand *cmd)
 {
-    return cmd->opcode < TAVOR_OPCODES &&
-           types[cmd->opcode].out_size == IMMEDIATE;
+    const TavorCommandType *type = t->command_types[cmd->opcode];
+
+    return type && type->out_size == OUT_IMMEDIATE;
 }
 
 static TavorViolation violation_behind(TavorStatus status)
@@ -116,7 +49,7 @@ TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
     text = g_strdup_vprintf(format, args);
     va_end(args);
     tavor_violation(t, violation_behind(status), "%s: %s",
-                    tavor_command_name(cmd->opcode) ?: "HCR", text);
+                    tavor_command_name(t, cmd->opcode) ?: "HCR", text);
     return status;
 }
 
@@ -133,14 +66,13 @@ bool tavor_mailbox(Tavor *t, const TavorCommand *cmd, uint64_t address,
 
 static TavorStatus execute(Tavor *t, TavorCommand *cmd)
 {
-    const CommandType *type;
+    const TavorCommandType *type = t->command_types[cmd->opcode];
     TavorStatus status;
 
-    if (!tavor_command_name(cmd->opcode)) {
+    if (!type) {
         return tavor_refuse(t, cmd, STATUS_BAD_OPCODE, "unknown opcode 0x%x",
                             cmd->opcode);
     }
-    type = &types[cmd->opcode];
     if (!(type->op_modifiers & BIT(cmd->op_modifier))) {
         return tavor_refuse(t, cmd, STATUS_BAD_OPCODE,
                             "unknown opcode modifier %u", cmd->op_modifier);
@@ -173,7 +105,7 @@ static void finish(Tavor *t, TavorCommand *cmd)
 {
     uint8_t status = cmd->forced_status ?: execute(t, cmd);
 
-    trace_tavor_command(tavor_command_name(cmd->opcode) ?: "unknown",
+    trace_tavor_command(tavor_command_name(t, cmd->opcode) ?: "unknown",
                         cmd->op_modifier, cmd->modifier, status);
     if (status && status != STATUS_MAD_DROPPED) {
         t->stats.commands_failed++;
@@ -188,7 +120,7 @@ static void finish(Tavor *t, TavorCommand *cmd)
         tavor_event_post(t, eqe);
         return;
     }
-    if (has_immediate_output(cmd)) {
+    if (has_immediate_output(t, cmd)) {
         stq_be_p(t->hcr + HCR_OUTPUT, cmd->result);
     }
     release_hcr(t, status);
@@ -249,7 +181,7 @@ static void take(Tavor *t)
     }
     if (cmd->by_event) {
         /* Neither output nor status in the HCR means anything now. */
-        if (has_immediate_output(cmd)) {
+        if (has_immediate_output(t, cmd)) {
             stq_be_p(t->hcr + HCR_OUTPUT, UINT64_MAX);
         }
         release_hcr(t, 0xff);
@@ -288,8 +220,6 @@ void tavor_command_run(Tavor *t)
 
 void tavor_command_write_hcr(Tavor *t, unsigned offset, uint32_t value)
 {
-    unsigned opcode;
-
     if (tavor_get(t->hcr, HCR_GO)) {
         tavor_violation(t, VIOLATION_BUSY,
                         "write to HCR + 0x%x while the go bit is set", offset);
@@ -299,12 +229,9 @@ void tavor_command_write_hcr(Tavor *t, unsigned offset, uint32_t value)
     if (!tavor_get(t->hcr, HCR_GO)) {
         return;
     }
-    opcode = tavor_get(t->hcr, HCR_OPCODE);
     t->stats.commands++;
     t->stats.commands_polled += !tavor_get(t->hcr, HCR_EVENT);
-    if (opcode < TAVOR_OPCODES) {
-        t->stats.by_opcode[opcode]++;
-    }
+    t->stats.by_opcode[tavor_get(t->hcr, HCR_OPCODE)]++;
     tavor_engine_wake(t);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Firmware commands. */
-#ifndef HW_TAVOR_COMMAND_H
-#define HW_TAVOR_COMMAND_H
+#ifndef HW_TAVOR_CORE_COMMAND_H
+#define HW_TAVOR_CORE_COMMAND_H
 
 #include "tavor.h"
 
@@ -21,6 +21,27 @@ typedef struct TavorCommand {
     uint64_t result;            /* the immediate output */
 } TavorCommand;
 
+typedef TavorStatus TavorHandler(Tavor *t, TavorCommand *cmd);
+
+enum {
+    IF_DISABLED = 1 << FIRMWARE_DISABLED,
+    IF_ENABLED = 1 << FIRMWARE_ENABLED,
+    IF_RUNNING = 1 << FIRMWARE_RUNNING,
+    IF_STARTED = IF_ENABLED | IF_RUNNING,
+
+    OUT_IMMEDIATE = -1,
+};
+
+struct TavorCommandType {
+    uint16_t opcode;
+    const char *name;
+    TavorHandler *handler;
+    unsigned states;            /* IF_*: the firmware states that allow it */
+    uint16_t op_modifiers;      /* bit n: opcode modifier n is allowed */
+    unsigned in_size;           /* 0 if there is no mailbox of a fixed size */
+    int out_size;               /* likewise, or OUT_IMMEDIATE */
+};
+
 enum {
     CMD_RST2INIT_QP = 0x19,
     CMD_INIT2RTR_QP = 0x1a,
@@ -34,12 +55,15 @@ enum {
     CMD_SQD2SQD_QP = 0x38,
 };
 
+/* command_table.c */
+void tavor_command_index_types(Tavor *t);
+
 /* command.c */
 void tavor_command_write_hcr(Tavor *t, unsigned offset, uint32_t value);
 bool tavor_command_is_posted(const Tavor *t);
 void tavor_command_run(Tavor *t);
 void tavor_command_reset(Tavor *t);
-const char *tavor_command_name(unsigned opcode);
+const char *tavor_command_name(const Tavor *t, unsigned opcode);
 bool tavor_mailbox(Tavor *t, const TavorCommand *cmd, uint64_t address,
                    void *buf, size_t size, bool write);
 /* Calls a violation, of the kind that suits @status, and returns @status. */
@@ -58,37 +82,34 @@ void *tavor_object_require(Tavor *t, const TavorCommand *cmd,
 TavorStatus tavor_object_release(Tavor *t, TavorCommand *cmd,
                                  TavorTableKind kind);
 
-/* doorbell.c */
+/* uar.c */
 TavorStatus tavor_uar_check(Tavor *t, const TavorCommand *cmd, uint32_t page);
 
-/* layout.c */
-TavorStatus tavor_layout_place(Tavor *t, const TavorCommand *cmd);
-
-/* port.c */
+/* wire/port.c */
 TavorPort *tavor_port_require(Tavor *t, const TavorCommand *cmd,
                               uint32_t number);
 
-typedef TavorStatus TavorHandler(Tavor *t, TavorCommand *cmd);
+/* firmware.c: the common part of the queries that a family answers. */
+void tavor_report_firmware(Tavor *t, uint8_t *out);
+void tavor_report_adapter(Tavor *t, uint8_t *out, const char *board_id);
+void tavor_report_limits(Tavor *t, uint8_t *out);
 
 /* firmware.c */
-TavorHandler tavor_sys_en, tavor_sys_dis, tavor_query_dev_lim, tavor_query_fw,
-    tavor_query_ddr, tavor_query_adapter, tavor_mod_stat_cfg, tavor_init_hca,
-    tavor_close_hca, tavor_query_hca, tavor_nop;
-/* port.c */
+TavorHandler tavor_mod_stat_cfg, tavor_init_hca, tavor_close_hca,
+    tavor_query_hca, tavor_nop;
+/* wire/port.c */
 TavorHandler tavor_init_ib, tavor_close_ib, tavor_set_ib;
 /* region.c */
 TavorHandler tavor_sw2hw_mpt, tavor_query_mpt, tavor_hw2sw_mpt,
     tavor_modify_mpt, tavor_read_mtt, tavor_write_mtt;
 /* eq.c */
-TavorHandler tavor_map_eq, tavor_sw2hw_eq, tavor_hw2sw_eq, tavor_query_eq;
-/* cq.c */
-TavorHandler tavor_sw2hw_cq, tavor_hw2sw_cq, tavor_query_cq, tavor_resize_cq;
-/* receive.c */
-TavorHandler tavor_sw2hw_srq, tavor_hw2sw_srq, tavor_query_srq, tavor_arm_srq;
+TavorHandler tavor_map_eq;
+/* srq.c */
+TavorHandler tavor_arm_srq;
 /* qp.c */
 TavorHandler tavor_modify_qp, tavor_reset_qp, tavor_query_qp,
     tavor_conf_special_qp;
-/* mad.c */
+/* wire/mad.c */
 TavorHandler tavor_mad_ifc;
 /* multicast.c */
 TavorHandler tavor_read_mgm, tavor_write_mgm, tavor_mgid_hash;

@@ -10,17 +10,18 @@
 #include "tavor.h"
 
 enum {
-    MT23108_MSIX = 0x40,
-    MT23108_VPD = 0x50,
-    MT23108_MSI = 0x60,
-    MT23108_PCIX = 0x70,
+    /* Where the capabilities lie on a PCI-X card, and on an Express one. */
+    PCIX_CARD_MSIX = 0x40,
+    PCIX_CARD_VPD = 0x50,
+    PCIX_CARD_MSI = 0x60,
+    PCIX_CARD_PCIX = 0x70,
 
-    MT25208_PM = 0x40,
-    MT25208_VPD = 0x48,
-    MT25208_EXPRESS = 0x60,
-    MT25208_MSIX = 0x84,
-    MT25208_MSI = 0x90,
-    MT25208_AER = 0x100,
+    PCIE_CARD_PM = 0x40,
+    PCIE_CARD_VPD = 0x48,
+    PCIE_CARD_PCIE = 0x60,
+    PCIE_CARD_MSIX = 0x84,
+    PCIE_CARD_MSI = 0x90,
+    PCIE_CARD_AER = 0x100,
 
     FLASH_WINDOW = 0x58,
     FLASH_WINDOW_SIZE = 8,
@@ -34,7 +35,7 @@ static const uint8_t vpd[] =
 
 static unsigned vpd_offset(Tavor *t)
 {
-    return tavor_is_express(t) ? MT25208_VPD : MT23108_VPD;
+    return t->chip->pci_express ? PCIE_CARD_VPD : PCIX_CARD_VPD;
 }
 
 static bool add_vpd(Tavor *t, Error **errp)
@@ -89,14 +90,14 @@ static bool add_msi(Tavor *t, unsigned at, Error **errp)
 
 static bool add_pcix(PCIDevice *pci, Error **errp)
 {
-    if (pci_add_capability(pci, PCI_CAP_ID_PCIX, MT23108_PCIX,
+    if (pci_add_capability(pci, PCI_CAP_ID_PCIX, PCIX_CARD_PCIX,
                            PCI_CAP_PCIX_SIZEOF_V0, errp) < 0) {
         return false;
     }
-    pci_set_word(pci->wmask + MT23108_PCIX + PCI_X_CMD,
+    pci_set_word(pci->wmask + PCIX_CARD_PCIX + PCI_X_CMD,
                  PCI_X_CMD_DPERR_E | PCI_X_CMD_ERO | PCI_X_CMD_MAX_READ |
                  PCI_X_CMD_MAX_SPLIT);
-    pci_set_long(pci->config + MT23108_PCIX + PCI_X_STATUS,
+    pci_set_long(pci->config + PCIX_CARD_PCIX + PCI_X_STATUS,
                  PCI_X_STATUS_64BIT | PCI_X_STATUS_133MHZ |
                  PCI_X_STATUS_MAX_READ | PCI_X_STATUS_MAX_SPLIT);
     pci_word_test_and_set_mask(pci->config + PCI_STATUS, PCI_STATUS_66MHZ);
@@ -106,10 +107,10 @@ static bool add_pcix(PCIDevice *pci, Error **errp)
 
 static bool add_express(PCIDevice *pci, Error **errp)
 {
-    uint8_t *config = pci->config + MT25208_EXPRESS;
-    uint8_t *writable = pci->wmask + MT25208_EXPRESS;
+    uint8_t *config = pci->config + PCIE_CARD_PCIE;
+    uint8_t *writable = pci->wmask + PCIE_CARD_PCIE;
 
-    if (pcie_endpoint_cap_v1_init(pci, MT25208_EXPRESS) < 0) {
+    if (pcie_endpoint_cap_v1_init(pci, PCIE_CARD_PCIE) < 0) {
         error_setg(errp, "cannot add the PCI Express capability");
         return false;
     }
@@ -124,16 +125,16 @@ static bool add_express(PCIDevice *pci, Error **errp)
     pci_set_long_by_mask(config + PCI_EXP_LNKCAP, PCI_EXP_LNKCAP_MLW, 8);
     pci_set_long_by_mask(config + PCI_EXP_LNKCAP, PCI_EXP_LNKCAP_PN, 8);
     pci_set_word_by_mask(config + PCI_EXP_LNKSTA, PCI_EXP_LNKSTA_NLW, 8);
-    return pcie_aer_init(pci, 1, MT25208_AER, PCI_ERR_SIZEOF, errp) >= 0;
+    return pcie_aer_init(pci, 1, PCIE_CARD_AER, PCI_ERR_SIZEOF, errp) >= 0;
 }
 
 static bool add_power_management(PCIDevice *pci, Error **errp)
 {
-    if (pci_pm_init(pci, MT25208_PM, errp) < 0) {
+    if (pci_pm_init(pci, PCIE_CARD_PM, errp) < 0) {
         return false;
     }
-    pci_set_word(pci->config + MT25208_PM + PCI_PM_PMC, 2);
-    pci_set_word(pci->wmask + MT25208_PM + PCI_PM_CTRL, PCI_PM_CTRL_STATE_MASK);
+    pci_set_word(pci->config + PCIE_CARD_PM + PCI_PM_PMC, 2);
+    pci_set_word(pci->wmask + PCIE_CARD_PM + PCI_PM_CTRL, PCI_PM_CTRL_STATE_MASK);
     return true;
 }
 
@@ -142,13 +143,13 @@ static bool add_capabilities(Tavor *t, Error **errp)
 {
     PCIDevice *pci = PCI_DEVICE(t);
 
-    if (tavor_is_express(t)) {
-        return add_express(pci, errp) && add_msix(t, MT25208_MSIX, errp) &&
-               add_msi(t, MT25208_MSI, errp) && add_vpd(t, errp) &&
+    if (t->chip->pci_express) {
+        return add_express(pci, errp) && add_msix(t, PCIE_CARD_MSIX, errp) &&
+               add_msi(t, PCIE_CARD_MSI, errp) && add_vpd(t, errp) &&
                add_power_management(pci, errp);
     }
-    return add_pcix(pci, errp) && add_msi(t, MT23108_MSI, errp) &&
-           add_vpd(t, errp) && add_msix(t, MT23108_MSIX, errp);
+    return add_pcix(pci, errp) && add_msi(t, PCIX_CARD_MSI, errp) &&
+           add_vpd(t, errp) && add_msix(t, PCIX_CARD_MSIX, errp);
 }
 
 bool tavor_config_init(Tavor *t, Error **errp)
@@ -157,7 +158,7 @@ bool tavor_config_init(Tavor *t, Error **errp)
 
     pci_config_set_vendor_id(pci->config, t->vendor_id);
     pci_config_set_device_id(pci->config, t->device_id);
-    pci_config_set_revision(pci->config, tavor_revision(t));
+    pci_config_set_revision(pci->config, t->chip->revision);
     pci_config_set_interrupt_pin(pci->config, 1);
     pci_set_word(pci->config + PCI_SUBSYSTEM_VENDOR_ID, t->vendor_id);
     pci_set_word(pci->config + PCI_SUBSYSTEM_ID, t->device_id);
@@ -175,7 +176,7 @@ void tavor_config_destroy(Tavor *t)
 
     msix_uninit(pci, bar, bar);
     msi_uninit(pci);
-    if (tavor_is_express(t)) {
+    if (t->chip->pci_express) {
         pcie_aer_exit(pci);
         pcie_cap_v1_exit(pci);
     }
@@ -220,7 +221,7 @@ void tavor_config_write(PCIDevice *pci, uint32_t address, uint32_t value,
                         "write to the flash window at 0x%x", address);
     }
     pci_default_write_config(pci, address, value, size);
-    if (tavor_is_express(t)) {
+    if (t->chip->pci_express) {
         pcie_aer_write_config(pci, address, value, size);
     }
     if (range_covers_byte(address, size, vpd_offset(t) + PCI_VPD_ADDR + 1)) {
@@ -238,7 +239,7 @@ void tavor_config_signal_error(Tavor *t, bool fatal)
         .source_id = pci_requester_id(pci),
     };
 
-    if (tavor_is_express(t)) {
+    if (t->chip->pci_express) {
         pcie_aer_inject_error(pci, &error);
     } else {
         pci_word_test_and_set_mask(pci->config + PCI_STATUS,

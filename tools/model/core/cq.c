@@ -1,31 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Completion queues. */
 #include "qemu/osdep.h"
-#include "command.h"
 #include "ring.h"
 #include "../trace.h"
 
-enum { CQ_DISARMED = 0, CQ_ARMED = 1, CQ_ARMED_SOLICITED = 4, CQ_FIRED = 10 };
-
-enum {
-    CQ_DOORBELL_ADVANCE = 1,
-    CQ_DOORBELL_ARM,
-    CQ_DOORBELL_ARM_SOLICITED,
-    CQ_DOORBELL_SET_INDEX,
-    CQ_DOORBELL_ARM_COUNT,
-
-    MAX_ARM_COUNT = 0x7fff,
-    RESIZE_KEEPS_INDEX = 1,
-};
-
-#define USE_CONSUMER_INDEX UINT32_MAX
-
-static unsigned state_of(const TavorCQ *cq)
-{
-    return tavor_get(cq->ring.context, CQC_STATE);
-}
-
-static void post_event(TavorCQ *cq, TavorField eq, TavorEvent type,
+static void post_event(TavorCQ *cq, unsigned eqn, TavorEvent type,
                        unsigned syndrome)
 {
     uint8_t eqe[ENTRY_SIZE] = { 0 };
@@ -33,23 +12,27 @@ static void post_event(TavorCQ *cq, TavorField eq, TavorEvent type,
     tavor_set(eqe, EQE_TYPE, type);
     tavor_set(eqe, EQE_OBJECT, cq->ring.object.number);
     tavor_set(eqe, EQE_SYNDROME, syndrome);
-    tavor_eq_post(cq->ring.object.card, tavor_get(cq->ring.context, eq), eqe);
+    tavor_eq_post(cq->ring.object.card, eqn, eqe);
+}
+
+static void cq_record_position(TavorCQ *cq, TavorField field)
+{
+    tavor_set(cq->ring.context, field,
+              tavor_ring_slot(&cq->ring, cq->ring.producer));
 }
 
 static void fire(TavorCQ *cq)
 {
-    uint8_t *context = cq->ring.context;
-
-    tavor_set(context, CQC_STATE, CQ_FIRED);
-    tavor_set(context, CQC_LAST_NOTIFIED, tavor_get(context, RING_PRODUCER));
+    cq->state = CQ_FIRED;
     cq->since_notified = 0;
-    post_event(cq, CQC_COMPLETION_EQ, EVENT_COMPLETION, 0);
+    cq_record_position(cq, CQC_LAST_NOTIFIED);
+    post_event(cq, cq->completion_eq, EVENT_COMPLETION, 0);
 }
 
 void tavor_cq_disarm(TavorCQ *cq)
 {
-    if (state_of(cq) == CQ_FIRED) {
-        tavor_set(cq->ring.context, CQC_STATE, CQ_DISARMED);
+    if (cq->state == CQ_FIRED) {
+        cq->state = CQ_DISARMED;
     }
 }
 
@@ -60,12 +43,12 @@ void tavor_cq_fail(TavorCQ *cq, unsigned syndrome)
     cq->ring.object.card->stats.cq_overruns += overrun;
     tavor_set(cq->ring.context, RING_STATUS,
               overrun ? RING_OVERFLOWED : RING_WRITE_FAILED);
-    post_event(cq, CQC_ERROR_EQ, EVENT_CQ_ERROR, syndrome);
+    post_event(cq, cq->error_eq, EVENT_CQ_ERROR, syndrome);
 }
 
 static bool entry_fires(const TavorCQ *cq, TavorUrgency urgency)
 {
-    switch (state_of(cq)) {
+    switch (cq->state) {
     case CQ_ARMED:
         return urgency == URGENCY_FORCED || cq->threshold <= 1 ||
                tavor_ring_used(&cq->ring) >= cq->threshold;
@@ -80,9 +63,7 @@ static bool entry_fires(const TavorCQ *cq, TavorUrgency urgency)
 
 bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
 {
-    uint8_t *context = cq->ring.context;
-
-    if (tavor_get(context, RING_STATUS)) {
+    if (tavor_get(cq->ring.context, RING_STATUS)) {
         return false;
     }
     if (tavor_ring_is_full(&cq->ring)) {
@@ -100,8 +81,7 @@ bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
     cq->since_solicited += cq->since_solicited != UINT32_MAX;
     if (urgency != URGENCY_NORMAL) {
         cq->since_solicited = 0;
-        tavor_set(context, CQC_LAST_SOLICITED,
-                  tavor_get(context, RING_PRODUCER));
+        cq_record_position(cq, CQC_LAST_SOLICITED);
     }
     if (entry_fires(cq, urgency)) {
         fire(cq);
@@ -109,70 +89,24 @@ bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
     return true;
 }
 
-static void arm(TavorCQ *cq, unsigned state, uint32_t threshold,
-                uint32_t unseen)
+/* Fires at once if the newest @unpolled entries already call for it. */
+void tavor_cq_arm(TavorCQ *cq, TavorCQState state, uint32_t threshold,
+                  uint32_t unpolled)
 {
-    if (state_of(cq) == CQ_FIRED) {
+    if (cq->state == CQ_FIRED) {
         return;
     }
-    if (state == CQ_ARMED || state_of(cq) != CQ_ARMED) {
-        tavor_set(cq->ring.context, CQC_STATE, state);
+    if (state == CQ_ARMED || cq->state != CQ_ARMED) {
+        cq->state = state;
         cq->threshold = threshold;
     }
     if (!cq->ring.object.card->cq_refire && threshold == 1) {
-        unseen = MIN(unseen, cq->since_notified);
+        unpolled = MIN(unpolled, cq->since_notified);
     }
-    if (state == CQ_ARMED ? unseen >= threshold
-                          : unseen > cq->since_solicited) {
+    if (state == CQ_ARMED ? unpolled >= threshold
+                          : unpolled > cq->since_solicited) {
         fire(cq);
     }
-}
-
-static bool arm_after(TavorCQ *cq, unsigned state, uint32_t last_polled)
-{
-    if (last_polled != USE_CONSUMER_INDEX) {
-        arm(cq, state, 1, tavor_ring_after(&cq->ring, last_polled + 1));
-    } else if (!tavor_get(cq->ring.context, RING_IGNORE_OVERRUN)) {
-        arm(cq, state, 1, tavor_ring_used(&cq->ring));
-    } else {
-        return false;
-    }
-    return true;
-}
-
-bool tavor_cq_doorbell(TavorCQ *cq, unsigned command, uint32_t parameter)
-{
-    Tavor *t = cq->ring.object.card;
-    bool valid = false;
-
-    switch (command) {
-    case CQ_DOORBELL_ADVANCE:
-        t->stats.doorbells_cq_index++;
-        return tavor_ring_consume(&cq->ring, parameter + 1);
-    case CQ_DOORBELL_SET_INDEX:
-        t->stats.doorbells_cq_index++;
-        return tavor_ring_set_consumer(&cq->ring, parameter);
-    case CQ_DOORBELL_ARM:
-        valid = arm_after(cq, CQ_ARMED, parameter);
-        break;
-    case CQ_DOORBELL_ARM_SOLICITED:
-        valid = arm_after(cq, CQ_ARMED_SOLICITED, parameter);
-        break;
-    case CQ_DOORBELL_ARM_COUNT:
-        valid = parameter && parameter <= MAX_ARM_COUNT;
-        if (valid) {
-            arm(cq, CQ_ARMED, parameter, tavor_ring_used(&cq->ring));
-        }
-        break;
-    }
-    if (valid) {
-        t->stats.doorbells_cq_arm++;
-    } else {
-        tavor_misuse(t, tavor_get(cq->ring.context, RING_UAR),
-                     VIOLATION_DOORBELL, "CQ 0x%x has no command %u with 0x%x",
-                     cq->ring.object.number, command, parameter);
-    }
-    return valid;
 }
 
 static TavorStatus check_buffer(Tavor *t, const TavorCommand *cmd)
@@ -187,9 +121,8 @@ static TavorStatus check_buffer(Tavor *t, const TavorCommand *cmd)
     return STATUS_OK;
 }
 
-static TavorStatus check_eq(Tavor *t, const TavorCommand *cmd, TavorField field)
+static TavorStatus check_eq(Tavor *t, const TavorCommand *cmd, unsigned eqn)
 {
-    uint32_t eqn = tavor_get(cmd->in, field);
     TavorStatus status = STATUS_OK;
 
     if (eqn < MAX_EQS) {
@@ -198,82 +131,45 @@ static TavorStatus check_eq(Tavor *t, const TavorCommand *cmd, TavorField field)
     return status;
 }
 
-static void set_indices(TavorCQ *cq, uint32_t producer, uint32_t used)
+TavorStatus tavor_cq_check(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
 {
-    uint32_t mask = tavor_ring_mask(&cq->ring);
-
-    tavor_set(cq->ring.context, RING_PRODUCER, producer & mask);
-    tavor_set(cq->ring.context, RING_CONSUMER, (producer - used) & mask);
+    return tavor_object_check_free(t, cmd, TABLE_CQ) ?:
+           check_buffer(t, cmd) ?:
+           tavor_uar_check(t, cmd, tavor_get(cmd->in, RING_UAR)) ?:
+           check_eq(t, cmd, error_eq) ?:
+           check_eq(t, cmd, tavor_get(cmd->in, CQC_COMPLETION_EQ));
 }
 
-TavorStatus tavor_sw2hw_cq(Tavor *t, TavorCommand *cmd)
+TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
 {
-    TavorStatus status =
-        tavor_object_check_free(t, cmd, TABLE_CQ) ?: check_buffer(t, cmd) ?:
-        tavor_uar_check(t, cmd, tavor_get(cmd->in, RING_UAR)) ?:
-        check_eq(t, cmd, CQC_ERROR_EQ) ?: check_eq(t, cmd, CQC_COMPLETION_EQ);
-    unsigned state = tavor_get(cmd->in, CQC_STATE);
-    TavorCQ *cq;
+    TavorCQ *cq = tavor_object_new(t, TABLE_CQ, cmd->modifier, sizeof(*cq));
 
-    if (status) {
-        return status;
-    }
-    if (state != CQ_DISARMED && state != CQ_ARMED &&
-        state != CQ_ARMED_SOLICITED && state != CQ_FIRED) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "unknown arming state %u", state);
-    }
-    cq = tavor_object_new(t, TABLE_CQ, cmd->modifier, sizeof(*cq));
     cq->ring.kind = "CQ";
     cq->ring.pd = tavor_get(cmd->in, CQC_PD);
+    cq->ring.uar = tavor_get(cmd->in, RING_UAR);
+    cq->ring.producer = cq->ring.consumer = tavor_get(cmd->in, RING_CONSUMER);
+    cq->completion_eq = tavor_get(cmd->in, CQC_COMPLETION_EQ);
+    cq->error_eq = error_eq;
     cq->since_solicited = UINT32_MAX;
     memcpy(cq->ring.context, cmd->in, RING_CONTEXT_SIZE);
     tavor_set(cq->ring.context, RING_STATUS, 0);
     tavor_set(cq->ring.context, CQC_NUMBER, cmd->modifier);
-    set_indices(cq, tavor_get(cmd->in, RING_CONSUMER), 0);
-    return STATUS_OK;
+    return cq;
 }
 
-TavorStatus tavor_query_cq(Tavor *t, TavorCommand *cmd)
+/* Moves the CQ to a new buffer. Its counters carry on. */
+TavorStatus tavor_cq_resize(TavorCQ *cq, const TavorCommand *cmd)
 {
-    TavorStatus status;
-    TavorCQ *cq = tavor_object_require(t, cmd, TABLE_CQ, cmd->modifier,
-                                       &status);
+    TavorStatus status = check_buffer(cq->ring.object.card, cmd);
 
-    if (cq) {
-        memcpy(cmd->out, cq->ring.context, RING_CONTEXT_SIZE);
-    }
-    return status;
-}
-
-TavorStatus tavor_hw2sw_cq(Tavor *t, TavorCommand *cmd)
-{
-    return tavor_query_cq(t, cmd) ?: tavor_object_release(t, cmd, TABLE_CQ);
-}
-
-TavorStatus tavor_resize_cq(Tavor *t, TavorCommand *cmd)
-{
-    TavorStatus status;
-    TavorCQ *cq = tavor_object_require(t, cmd, TABLE_CQ, cmd->modifier,
-                                       &status);
-    uint32_t used;
-
-    status = status ?: check_buffer(t, cmd);
     if (status) {
         return status;
     }
-    used = tavor_ring_used(&cq->ring);
-    if (used >> tavor_get(cmd->in, RING_LOG_SIZE)) {
+    if (tavor_ring_used(&cq->ring) >> tavor_get(cmd->in, RING_LOG_SIZE)) {
         return STATUS_CQ_TOO_SMALL;
     }
     memcpy(cq->ring.context + RING_START, cmd->in + RING_START, 8);
     tavor_copy(cq->ring.context, cmd->in, RING_LOG_SIZE);
     tavor_copy(cq->ring.context, cmd->in, RING_KEY);
-    if (cmd->op_modifier == RESIZE_KEEPS_INDEX) {
-        set_indices(cq, tavor_get(cq->ring.context, RING_PRODUCER), used);
-    } else {
-        set_indices(cq, used, used);
-        cmd->result = (uint64_t)used << 32;
-    }
     return STATUS_OK;
 }

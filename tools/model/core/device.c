@@ -9,7 +9,7 @@
 #include "hw/qdev-properties-system.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
-#include "command.h"
+#include "family.h"
 #include "../trace.h"
 
 #define FIRST_DEFAULT_GUID 0x0002c90200400000ULL
@@ -27,7 +27,7 @@ static void wipe(Tavor *t)
     timer_del(&t->catastrophe_timer);
     tavor_command_reset(t);
     tavor_firmware_reset(t);
-    tavor_ddr_forget(t);
+    t->family->reset(t);
     t->event_causes = 0;
     t->firmware_dead = false;
     t->reads_all_ones = false;
@@ -95,12 +95,7 @@ static void bus_reset(DeviceState *dev)
 
 static bool check_properties(Tavor *t, Error **errp)
 {
-    if (t->device_id != DEVICE_MT23108 && !tavor_is_express(t)) {
-        error_setg(errp, "device-id must be 0x5a44 or 0x6278");
-    } else if (!is_power_of_2(t->ddr_mib) || t->ddr_mib < 8 ||
-               t->ddr_mib > 2048) {
-        error_setg(errp, "ddr must be a power of two from 8 to 2048 (MiB)");
-    } else if (t->inta_pin > 39 && t->inta_pin != 63) {
+    if (t->inta_pin > 39 && t->inta_pin != 63) {
         error_setg(errp, "inta-pin must be 0 to 39, or 63");
     } else if (t->static_rates > 0xf) {
         error_setg(errp, "static-rates must be a mask of the codes 0 to 3");
@@ -138,8 +133,7 @@ static void card_realize(PCIDevice *pci, Error **errp)
 
     t->bar_sizes[BAR_REGISTERS / 2] = REGISTERS_SIZE;
     t->bar_sizes[BAR_UAR / 2] = UAR_AREA_SIZE;
-    t->bar_sizes[BAR_DDR / 2] = t->ddr_hidden ? 0 : tavor_ddr_size(t);
-    if (!check_properties(t, errp) ||
+    if (!t->family->init(t, errp) || !check_properties(t, errp) ||
         (t->power_on_fault &&
          !tavor_fault_inject(t, t->power_on_fault, errp)) ||
         !tavor_capture_open(t, errp)) {
@@ -167,10 +161,23 @@ static void card_exit(PCIDevice *pci)
     tavor_config_destroy(t);
 }
 
-/* The PCI core sizes configuration space before it calls card_realize(). */
-static void choose_bus_and_realize(DeviceState *dev, Error **errp)
+/*
+ * The chip decides between PCI-X and PCI Express, and the PCI core sizes
+ * configuration space before it calls the device's own realize method.
+ */
+static void tavor_choose_chip_and_realize(DeviceState *dev, Error **errp)
 {
-    if (tavor_is_express(TAVOR(dev))) {
+    Tavor *t = TAVOR(dev);
+
+    t->chip = tavor_chip_find(t->device_id, errp);
+    if (!t->chip) {
+        return;
+    }
+    t->family = t->chip->family;
+    g_free(t->family_state);
+    t->family_state = g_malloc0(t->family->state_size);
+    tavor_command_index_types(t);
+    if (t->chip->pci_express) {
         PCI_DEVICE(dev)->cap_present |= QEMU_PCI_CAP_EXPRESS;
     }
     pci_realize(dev, errp);
@@ -233,6 +240,7 @@ static void card_finalize(Object *obj)
     g_byte_array_unref(t->local_packets);
     g_byte_array_unref(t->local_spare);
     g_free(t->power_on_fault);
+    g_free(t->family_state);
 }
 
 static const Property card_properties[] = {
@@ -272,7 +280,7 @@ static void card_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
     pci->class_id = PCI_CLASS_SERIAL_IB;
     device->desc = "Mellanox InfiniHost (Tavor) InfiniBand adapter";
     device->vmsd = &card_vmstate;
-    device_class_set_parent_realize(device, choose_bus_and_realize,
+    device_class_set_parent_realize(device, tavor_choose_chip_and_realize,
                                     &pci_realize);
     device_class_set_legacy_reset(device, bus_reset);
     device_class_set_props(device, card_properties);

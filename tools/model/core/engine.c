@@ -7,8 +7,7 @@
  * it repeatable under -icount and qtest.
  */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "qp.h"
+#include "family.h"
 
 enum {
     LATENCY_NS = 1000,
@@ -65,8 +64,7 @@ void tavor_qp_unschedule(TavorQP *qp)
 
 void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size)
 {
-    /* Codes 1 and 3 are 2.5 and 5 Gb/s, at ten bits a byte. */
-    unsigned ns_per_byte = rate == 1 ? 4 : rate == 3 ? 2 : 0;
+    unsigned ns_per_byte = qp_family(qp)->ns_per_byte[rate];
 
     if (ns_per_byte) {
         qp->object.card->stats.packets_rate_limited++;

@@ -1,89 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Event queues and their interrupts. */
+/* Event queues. */
 #include "qemu/osdep.h"
-#include "hw/pci/msi.h"
-#include "hw/pci/msix.h"
-#include "command.h"
 #include "ring.h"
 #include "../trace.h"
 
-enum { EQ_ARMED = 1, EQ_FIRED = 2, EQ_ALWAYS_ARMED = 3 };
-
 enum {
-    EQ_DOORBELL_ADVANCE = 1,
-    EQ_DOORBELL_ARM,
-    EQ_DOORBELL_DISARM_CQ,
-    EQ_DOORBELL_SET_INDEX,
-    EQ_DOORBELL_ALWAYS_ARM,
-};
-
-enum {
-    LAST_LOW_PIN = 39,
-    NO_INTERRUPT = 60,
-    HIGH_PIN = 63,
-    FIRST_MESSAGE = 0x80,
-    LAST_MESSAGE = 0xbf,
     MIN_LOG_ENTRIES = 2,
     MAP_EQ_UNMAP_BIT = 31,
 };
 
-static bool send_message(Tavor *t, unsigned vector)
-{
-    PCIDevice *pci = PCI_DEVICE(t);
-
-    if (t->faults.messages_lost || !tavor_can_dma(t)) {
-        return false;
-    }
-    if (msix_enabled(pci) && vector < TAVOR_VECTORS) {
-        msix_notify(pci, vector);
-    } else if (msi_enabled(pci) &&
-               vector < MIN(msi_nr_vectors_allocated(pci), TAVOR_VECTORS)) {
-        msi_notify(pci, vector);
-    } else {
-        return false;
-    }
-    t->stats.by_vector[vector]++;
-    return true;
-}
-
-static bool assert_pin(Tavor *t, unsigned pin)
-{
-    PCIDevice *pci = PCI_DEVICE(t);
-
-    if (pin != t->inta_pin || msix_enabled(pci) || msi_enabled(pci)) {
-        return false;
-    }
-    pci_irq_assert(pci);
-    t->stats.interrupts_intx++;
-    return true;
-}
-
 static void interrupt(TavorEQ *eq)
 {
     Tavor *t = eq->ring.object.card;
-    unsigned selector = tavor_get(eq->ring.context, EQC_INTERRUPT);
 
     t->event_causes |= BIT_ULL(eq->ring.object.number);
-    if (selector == NO_INTERRUPT) {
-        return;
-    }
-    /* A card that takes no writes could never have its pin cleared. */
-    if (!t->faults.interrupts_lost && !t->faults.off_the_bus &&
-        !t->reads_all_ones &&
-        (selector >= FIRST_MESSAGE ? send_message(t, selector - FIRST_MESSAGE)
-                                   : assert_pin(t, selector))) {
-        t->stats.interrupts++;
-    } else {
-        t->stats.interrupts_lost++;
-    }
+    tavor_interrupt_raise(t, tavor_get(eq->ring.context, EQC_INTERRUPT));
 }
 
 static void fire_if_armed(TavorEQ *eq)
 {
-    unsigned state = tavor_get(eq->ring.context, EQC_STATE);
+    TavorEQState state = eq->state;
 
     if (state == EQ_ARMED) {
-        tavor_set(eq->ring.context, EQC_STATE, EQ_FIRED);
+        eq->state = EQ_FIRED;
     }
     if (state != EQ_FIRED) {
         interrupt(eq);
@@ -130,7 +69,7 @@ void tavor_eq_post(Tavor *t, int eqn, uint8_t *eqe)
         tavor_eq_overflow(eq);
     }
     if (tavor_get(eq->ring.context, RING_STATUS)) {
-        tavor_count(eq->ring.context, EQC_LOST, 1);
+        eq->lost_events += eq->lost_events != UINT32_MAX;
     } else {
         write_event(eq, eqe);
     }
@@ -161,116 +100,58 @@ void tavor_event_catastrophic(Tavor *t)
     }
 }
 
-static void arm(TavorEQ *eq, unsigned state)
+void tavor_eq_arm(TavorEQ *eq, TavorEQState state)
 {
     eq->ring.object.card->stats.doorbells_eq_arm++;
-    tavor_set(eq->ring.context, EQC_STATE, state);
+    eq->state = state;
     if (tavor_ring_used(&eq->ring)) {
         fire_if_armed(eq);
     }
 }
 
-bool tavor_eq_doorbell(TavorEQ *eq, unsigned command, uint32_t parameter)
+TavorStatus tavor_eq_check(Tavor *t, const TavorCommand *cmd, bool state_is_ok)
 {
-    Tavor *t = eq->ring.object.card;
-    TavorCQ *cq;
-
-    switch (command) {
-    case EQ_DOORBELL_ADVANCE:
-        t->stats.doorbells_eq_index++;
-        return tavor_ring_consume(&eq->ring, 1);
-    case EQ_DOORBELL_SET_INDEX:
-        t->stats.doorbells_eq_index++;
-        return tavor_ring_set_consumer(&eq->ring, parameter);
-    case EQ_DOORBELL_ARM:
-        arm(eq, EQ_ARMED);
-        return true;
-    case EQ_DOORBELL_ALWAYS_ARM:
-        arm(eq, EQ_ALWAYS_ARMED);
-        return true;
-    case EQ_DOORBELL_DISARM_CQ:
-        t->stats.doorbells_eq_disarm_cq++;
-        /* Its event may well have outlived the CQ. */
-        cq = tavor_object_find(t, TABLE_CQ, extract32(parameter, 0, 24));
-        if (cq) {
-            tavor_cq_disarm(cq);
-        }
-        return true;
-    default:
-        tavor_violation(t, VIOLATION_DOORBELL, "unknown EQ command %u",
-                        command);
-        return false;
-    }
-}
-
-static TavorStatus check_context(Tavor *t, const TavorCommand *cmd)
-{
+    TavorStatus status = tavor_object_check_free(t, cmd, TABLE_EQ);
     unsigned selector = tavor_get(cmd->in, EQC_INTERRUPT);
-
-    if (tavor_get(cmd->in, RING_LOG_SIZE) < MIN_LOG_ENTRIES ||
-        ldq_be_p(cmd->in + RING_START) % ENTRY_SIZE ||
-        !tavor_get(cmd->in, EQC_STATE)) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "bad size, alignment or arming state");
-    }
-    if (selector > LAST_LOW_PIN && selector != NO_INTERRUPT &&
-        selector != HIGH_PIN &&
-        (selector < FIRST_MESSAGE || selector > LAST_MESSAGE)) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "unknown interrupt selector 0x%x", selector);
-    }
-    return tavor_uar_check(t, cmd, tavor_get(cmd->in, RING_UAR));
-}
-
-TavorStatus tavor_sw2hw_eq(Tavor *t, TavorCommand *cmd)
-{
-    TavorStatus status = tavor_object_check_free(t, cmd, TABLE_EQ) ?:
-                         check_context(t, cmd);
-    TavorRing *ring;
 
     if (status) {
         return status;
     }
-    ring = tavor_object_new(t, TABLE_EQ, cmd->modifier, sizeof(TavorEQ));
-    ring->kind = "EQ";
-    ring->pd = tavor_get(cmd->in, EQC_PD);
-    memcpy(ring->context, cmd->in, RING_CONTEXT_SIZE);
-    tavor_set(ring->context, RING_STATUS, 0);
-    tavor_set(ring->context, EQC_OWNER, 1);
-    tavor_set(ring->context, EQC_LOST, 0);
-    tavor_set(ring->context, RING_CONSUMER, 0);
-    tavor_set(ring->context, RING_PRODUCER, 0);
-    t->eqs_on_uar[tavor_get(ring->context, RING_UAR)]++;
+    if (tavor_get(cmd->in, RING_LOG_SIZE) < MIN_LOG_ENTRIES ||
+        ldq_be_p(cmd->in + RING_START) % ENTRY_SIZE || !state_is_ok) {
+        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
+                            "bad size, alignment or arming state");
+    }
+    if (!tavor_interrupt_is_valid(selector)) {
+        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
+                            "unknown interrupt selector 0x%x", selector);
+    }
     return STATUS_OK;
+}
+
+TavorEQ *tavor_eq_new(Tavor *t, const TavorCommand *cmd, uint32_t uar)
+{
+    TavorEQ *eq = tavor_object_new(t, TABLE_EQ, cmd->modifier, sizeof(*eq));
+
+    eq->ring.kind = "EQ";
+    eq->ring.uar = uar;
+    memcpy(eq->ring.context, cmd->in, RING_CONTEXT_SIZE);
+    tavor_set(eq->ring.context, RING_STATUS, 0);
+    tavor_set(eq->ring.context, EQC_OWNER, 1);
+    t->eqs_on_uar[uar]++;
+    return eq;
 }
 
 void tavor_eq_free(void *eq)
 {
     TavorRing *ring = eq;
 
-    ring->object.card->eqs_on_uar[tavor_get(ring->context, RING_UAR)]--;
+    ring->object.card->eqs_on_uar[ring->uar]--;
     g_free(eq);
 }
 
-TavorStatus tavor_query_eq(Tavor *t, TavorCommand *cmd)
+TavorStatus tavor_eq_release(Tavor *t, TavorCommand *cmd)
 {
-    TavorStatus status;
-    TavorEQ *eq = tavor_object_require(t, cmd, TABLE_EQ, cmd->modifier,
-                                       &status);
-
-    if (eq) {
-        memcpy(cmd->out, eq->ring.context, RING_CONTEXT_SIZE);
-    }
-    return status;
-}
-
-TavorStatus tavor_hw2sw_eq(Tavor *t, TavorCommand *cmd)
-{
-    TavorStatus status = tavor_query_eq(t, cmd);
-
-    if (status) {
-        return status;
-    }
     for (int type = 0; type < EVENT_TYPES; type++) {
         if (t->event_map[type] == (int)cmd->modifier) {
             return tavor_refuse(t, cmd, STATUS_BUSY,

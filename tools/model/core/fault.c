@@ -212,7 +212,7 @@ static bool inject_pci_error(Request *r)
 
     tavor_config_signal_error(t, VALUE(r, FATAL));
     /* PCI-X has no way to tell the driver but the error buffer. */
-    if (!tavor_is_express(t)) {
+    if (!t->chip->pci_express) {
         t->faults.catastrophe = (TavorCatastrophe) { .cause = CAUSE_BUS_ERROR };
         tavor_fault_strike(t);
     }
@@ -336,8 +336,7 @@ static int usual_eq(Tavor *t, unsigned type, uint32_t object)
     TavorCQ *cq = tavor_object_find(t, TABLE_CQ, object);
 
     if (cq && (type == EVENT_COMPLETION || type == EVENT_CQ_ERROR)) {
-        return tavor_get(cq->ring.context, type ? CQC_ERROR_EQ
-                                                : CQC_COMPLETION_EQ);
+        return type == EVENT_CQ_ERROR ? cq->error_eq : cq->completion_eq;
     }
     if (type < EVENT_TYPES && t->event_map[type] >= 0) {
         return t->event_map[type];
@@ -414,10 +413,12 @@ static const FaultType fault_types[] = {
       K(SYNDROME) },
 };
 
-static bool parse_value(Key key, const char *text, uint64_t *value)
+static bool parse_value(Request *r, Key key, const char *text)
 {
+    uint64_t *value = &r->values[key];
+
     for (*value = 0; key == KEY_OP && *value < TAVOR_OPCODES; ++*value) {
-        if (!g_strcmp0(text, tavor_command_name(*value))) {
+        if (!g_strcmp0(text, tavor_command_name(r->card, *value))) {
             return true;
         }
     }
@@ -439,7 +440,7 @@ static bool parse_word(Request *r, const FaultType *type, const char *word)
             g_str_equal(pair[0], keys[key].name)) {
             const char *flag_value = keys[key].max == 1 ? "1" : "";
 
-            if (!parse_value(key, pair[1] ?: flag_value, &r->values[key])) {
+            if (!parse_value(r, key, pair[1] ?: flag_value)) {
                 error_setg(r->errp, "%s: bad value in '%s'", r->name, word);
                 return false;
             }

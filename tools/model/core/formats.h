@@ -1,49 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Layouts that the card shares with its driver: all big-endian words. */
-#ifndef HW_TAVOR_FORMATS_H
-#define HW_TAVOR_FORMATS_H
+/* The structures that every family of cards shares with its driver. */
+#ifndef HW_TAVOR_CORE_FORMATS_H
+#define HW_TAVOR_CORE_FORMATS_H
 
-#include "qemu/bitops.h"
-#include "qemu/bswap.h"
-
-/* Bits high..low of the word at a byte offset. */
-typedef unsigned TavorField;
-#define FLD(offset, high, low) ((offset) << 10 | (high) << 5 | (low))
-#define FLAG(offset, bit) FLD(offset, bit, bit)
-#define WORD(offset) FLD(offset, 31, 0)
-/* A field of a structure that is embedded at a byte offset. */
-#define WITHIN(offset, field) (((offset) << 10) + (field))
-
-static inline uint32_t tavor_get(const uint8_t *buf, TavorField field)
-{
-    int high = field >> 5 & 31, low = field & 31;
-
-    return extract32(ldl_be_p(buf + (field >> 10)), low, high - low + 1);
-}
-
-static inline void tavor_set(uint8_t *buf, TavorField field, uint32_t value)
-{
-    int high = field >> 5 & 31, low = field & 31;
-    uint8_t *word = buf + (field >> 10);
-
-    stl_be_p(word, deposit32(ldl_be_p(word), low, high - low + 1, value));
-}
-
-static inline void tavor_copy(uint8_t *to, const uint8_t *from, TavorField f)
-{
-    tavor_set(to, f, tavor_get(from, f));
-}
-
-/* Counters stop at all ones. */
-static inline void tavor_count(uint8_t *buf, TavorField field, uint32_t amount)
-{
-    uint64_t sum = (uint64_t)tavor_get(buf, field) + amount;
-
-    tavor_set(buf, field, sum);
-    if (tavor_get(buf, field) != sum) {
-        tavor_set(buf, field, UINT32_MAX);
-    }
-}
+#include "field.h"
 
 enum {
     HCR_SIZE = 0x1c,
@@ -80,7 +40,6 @@ typedef enum TavorStatus {
 enum {
     HCA_SIZE = 0x200,
     HCA_CLOCK_PERIOD = FLD(0x0c, 31, 24),
-    HCA_PROTECTED_AV = FLAG(0x14, 2),
     HCA_BIG_ENDIAN_HOST = FLAG(0x14, 1),
     HCA_CHECK_AV_PORT = FLAG(0x14, 0),
     HCA_QP_BASE = 0x30,
@@ -93,15 +52,11 @@ enum {
     HCA_EQ_BASE = 0x80,
     HCA_LOG_EQS = FLD(0x84, 3, 0),
     HCA_RDB_BASE_HIGH = WORD(0x90),
-    HCA_AV_KEY = WORD(0xb0),
-    HCA_AV_TRANSLATE = FLAG(0xb4, 29),
-    HCA_AV_PD = FLD(0xb4, 23, 0),
     HCA_MGM_BASE = 0xc0,
     HCA_LOG_MGM_SIZE = FLD(0xd0, 15, 0),
     HCA_MGM_HASH_SIZE = FLD(0xd4, 16, 0),
     HCA_LOG_MGMS = FLD(0xd8, 4, 0),
     HCA_MPT_BASE = 0xf0,
-    HCA_LOG_SEGMENT = FLD(0xf8, 18, 16),
     HCA_LOG_MPTS = FLD(0xf8, 5, 0),
     HCA_MTT_BASE = 0x100,
     HCA_UAR_BASE = 0x120,
@@ -113,7 +68,6 @@ enum {
 enum {
     RING_CONTEXT_SIZE = 0x40,
     RING_STATUS = FLD(0x00, 31, 28),
-    RING_TRANSLATE = FLAG(0x00, 18),
     RING_IGNORE_OVERRUN = FLAG(0x00, 17),
     RING_START = 0x04,
     RING_LOG_SIZE = FLD(0x0c, 28, 24),
@@ -131,10 +85,7 @@ enum {
 
 enum {
     EQC_OWNER = FLD(0x00, 27, 24),
-    EQC_STATE = FLD(0x00, 9, 8),
-    EQC_PD = FLD(0x10, 23, 0),
     EQC_INTERRUPT = FLD(0x14, 7, 0),
-    EQC_LOST = WORD(0x18),
 
     EQE_TYPE = FLD(0x00, 23, 16),
     EQE_SUBTYPE = FLD(0x00, 7, 0),
@@ -144,6 +95,9 @@ enum {
     EQE_SYNDROME = FLD(0x0c, 7, 0),
     EQE_OUTPUT = 0x10,
 };
+
+/* The subtypes of EVENT_PORT_CHANGE. */
+enum { PORT_EVENT_DOWN = 1, PORT_EVENT_ACTIVE = 4 };
 
 typedef enum TavorEvent {
     EVENT_COMPLETION = 0x00,
@@ -168,8 +122,6 @@ typedef enum TavorEvent {
 } TavorEvent;
 
 enum {
-    CQC_STATE = FLD(0x00, 11, 8),
-    CQC_ERROR_EQ = FLD(0x10, 7, 0),
     CQC_COMPLETION_EQ = FLD(0x14, 7, 0),
     CQC_PD = FLD(0x18, 23, 0),
     CQC_LAST_NOTIFIED = WORD(0x20),
@@ -212,22 +164,8 @@ typedef enum TavorSyndrome {
 } TavorSyndrome;
 
 enum {
-    SRQC_SIZE = 0x20,
-    SRQC_WQE_BASE = WORD(0x00),
-    SRQC_NEXT_WQE = FLD(0x04, 31, 6),
-    SRQC_WQE_UNITS = FLD(0x04, 5, 0),
-    SRQC_STATE = FLD(0x08, 31, 28),
-    SRQC_PD = FLD(0x08, 23, 0),
-    SRQC_KEY = WORD(0x0c),
-    SRQC_UAR = FLD(0x10, 23, 0),
-    SRQC_LIMIT = FLD(0x14, 31, 16),
-    SRQC_COUNT = FLD(0x14, 15, 0),
-};
-
-enum {
     MPT_SIZE = 0x40,
     MPT_STATUS = FLD(0x00, 31, 28),
-    MPT_MEMORY_CYCLES = FLAG(0x00, 17),
     MPT_RIGHTS = FLD(0x00, 15, 10),
     MPT_PHYSICAL = FLAG(0x00, 9),
     MPT_IS_REGION = FLAG(0x00, 8),
@@ -355,7 +293,6 @@ enum {
 
     LINK_ADDRESS = FLD(0x00, 31, 6),
     LINK_OPCODE = FLD(0x00, 4, 0),
-    LINK_OWN_DOORBELL = FLAG(0x04, 7),
     LINK_FENCE = FLAG(0x04, 6),
     LINK_UNITS = FLD(0x04, 5, 0),
 
@@ -370,8 +307,6 @@ enum {
     WQE_MLX_SL = FLD(0x08, 11, 8),
     WQE_MLX_DLID = FLD(0x0c, 31, 16),
 
-    WQE_UD_AV_KEY = WORD(0x14),
-    WQE_UD_AV_ADDRESS = 0x18,
     WQE_UD_QPN = FLD(0x30, 23, 0),
     WQE_UD_QKEY = WORD(0x34),
 

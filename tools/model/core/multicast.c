@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The multicast table, which lives in card memory. */
+/* The multicast group table (MGM): a hash table with chained overflow. */
 #include "qemu/osdep.h"
 #include "qemu/cutils.h"
 #include "command.h"
@@ -18,9 +18,22 @@ static unsigned entry_size(const Tavor *t)
     return 1 << tavor_get(t->hca, HCA_LOG_MGM_SIZE);
 }
 
-static uint8_t *entry_at(Tavor *t, uint32_t index)
+static uint64_t mgm_offset(const Tavor *t, uint32_t index)
 {
-    return tavor_ddr(t, t->tables[TABLE_MGM].offset + index * entry_size(t));
+    return t->tables[TABLE_MGM].offset + index * entry_size(t);
+}
+
+static void mgm_read(Tavor *t, uint32_t index, uint8_t *entry)
+{
+    tavor_context_read(t, mgm_offset(t, index), entry, entry_size(t));
+}
+
+static bool mgm_is_in_use(Tavor *t, uint32_t index)
+{
+    uint8_t gid[GID_SIZE];
+
+    tavor_context_read(t, mgm_offset(t, index) + MGM_GID, gid, GID_SIZE);
+    return !buffer_is_zero(gid, GID_SIZE);
 }
 
 static uint32_t hash_size(const Tavor *t)
@@ -39,32 +52,34 @@ static uint32_t hash(const Tavor *t, const uint8_t *gid)
     return sum % hash_size(t);
 }
 
-static const uint8_t *find_group(Tavor *t, const uint8_t *gid)
+static bool find_group(Tavor *t, const uint8_t *gid, uint8_t *entry)
 {
     uint32_t count = t->tables[TABLE_MGM].count, index = hash(t, gid);
 
     for (uint32_t hops = 0; hops < count && index < count; hops++) {
-        const uint8_t *entry = entry_at(t, index);
-
+        mgm_read(t, index, entry);
         if (!memcmp(entry + MGM_GID, gid, GID_SIZE)) {
-            return entry;
+            return true;
         }
         index = tavor_get(entry, MGM_NEXT);
         if (!index) {
-            return NULL;
+            return false;
         }
     }
     tavor_violation(t, VIOLATION_LAYOUT, "multicast chain %u has no end",
                     hash(t, gid));
-    return NULL;
+    return false;
 }
 
 void tavor_multicast_deliver(TavorPort *port, const TavorPacket *packet)
 {
     Tavor *t = port->card;
-    const uint8_t *group = find_group(t, packet->grh + GRH_DGID);
+    uint8_t group[1 << MAX_LOG_MGM_SIZE];
 
-    for (unsigned at = MGM_MEMBERS; group && at < entry_size(t); at += 4) {
+    if (!find_group(t, packet->grh + GRH_DGID, group)) {
+        return;
+    }
+    for (unsigned at = MGM_MEMBERS; at < entry_size(t); at += 4) {
         TavorQP *qp;
 
         if (!tavor_get(group + at, MEMBER_VALID)) {
@@ -92,7 +107,7 @@ TavorStatus tavor_read_mgm(Tavor *t, TavorCommand *cmd)
 
     if (!status) {
         cmd->out_size = entry_size(t);
-        memcpy(cmd->out, entry_at(t, cmd->modifier), cmd->out_size);
+        mgm_read(t, cmd->modifier, cmd->out);
     }
     return status;
 }
@@ -111,12 +126,13 @@ TavorStatus tavor_write_mgm(Tavor *t, TavorCommand *cmd)
     next = tavor_get(cmd->in, MGM_NEXT);
     if (next && (next < tavor_get(t->hca, HCA_MGM_HASH_SIZE) ||
                  next >= t->tables[TABLE_MGM].count ||
-                 buffer_is_zero(entry_at(t, next) + MGM_GID, GID_SIZE))) {
+                 !mgm_is_in_use(t, next))) {
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                             "entry %u links to %u, no overflow entry in use",
                             cmd->modifier, next);
     }
-    memcpy(entry_at(t, cmd->modifier), cmd->in, entry_size(t));
+    tavor_context_write(t, mgm_offset(t, cmd->modifier), cmd->in,
+                        entry_size(t));
     return STATUS_OK;
 }
 

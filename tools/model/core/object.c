@@ -97,7 +97,7 @@ TavorStatus tavor_object_check_number(Tavor *t, const TavorCommand *cmd,
                             "%s 0x%x is outside its table",
                             tavor_table_name(kind), number);
     }
-    if (tavor_object_index(t, kind, number) < tavor_table_reserved(kind)) {
+    if (tavor_object_index(t, kind, number) < tavor_table_reserved(t, kind)) {
         return tavor_refuse(t, cmd, STATUS_RESERVED, "%s 0x%x is reserved",
                             tavor_table_name(kind), number);
     }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* QP contexts and their state machine. A QP in RESET does not exist here. */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "qp.h"
+#include "family.h"
 #include "../trace.h"
 
 enum {
@@ -148,6 +147,7 @@ void tavor_qp_free(void *opaque)
     TavorQP *qp = opaque;
 
     tavor_send_discard(qp);
+    qp_family(qp)->free_queues(qp);
     tavor_responder_discard(qp);
     tavor_qp_unschedule(qp);
     release_rdb(qp);
@@ -169,8 +169,8 @@ static TavorStatus claim_rdb(TavorQP *qp, const uint8_t *context)
     uint64_t offset;
 
     release_rdb(qp);
-    if (tavor_ddr_offset(t, address, size, &offset)) {
-        other = tavor_layout_anything_in(t, offset, size);
+    if (t->family->context_offset(t, address, size, &offset)) {
+        other = tavor_table_or_mtt_overlap(t, offset, size);
     }
     if (other) {
         tavor_violation(t, VIOLATION_LAYOUT,
@@ -292,7 +292,7 @@ static TavorStatus create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
         srq = tavor_object_require(t, cmd, TABLE_SRQ,
                                    tavor_get(context, QPC_SRQN), &status);
     }
-    if (srq && tavor_get(srq->context, SRQC_PD) != tavor_get(context, QPC_PD)) {
+    if (srq && srq->pd != tavor_get(context, QPC_PD)) {
         status = tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                               "QP 0x%x and its SRQ have different PDs", qpn);
     }
@@ -300,7 +300,7 @@ static TavorStatus create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
         return status;
     }
 
-    qp = tavor_object_new(t, TABLE_QP, qpn, sizeof(*qp));
+    qp = tavor_object_new(t, TABLE_QP, qpn, t->family->qp_size);
     memcpy(qp->context, context, QPC_SIZE);
     qp->send_cq = cqs[0];
     qp->receive_cq = cqs[1];
@@ -395,14 +395,6 @@ TavorStatus tavor_modify_qp(Tavor *t, TavorCommand *cmd)
     return change(qp, cmd);
 }
 
-static void store_link(uint8_t *to, TavorLink link)
-{
-    tavor_set(to, LINK_ADDRESS, link.address >> 6);
-    tavor_set(to, LINK_OPCODE, link.opcode);
-    tavor_set(to, LINK_FENCE, link.fence);
-    tavor_set(to, LINK_UNITS, link.units);
-}
-
 static void report(const TavorQP *qp, TavorCommand *cmd)
 {
     uint8_t *context = memcpy(cmd->out + BOX_CONTEXT, qp->context, QPC_SIZE);
@@ -411,8 +403,7 @@ static void report(const TavorQP *qp, TavorCommand *cmd)
     tavor_set(context, QPC_RNR_RETRIES_LEFT,
               MIN(qp->requester.rnr_retries + 1, 7));
     tavor_set(context, QPC_ACKED_PSN, qp->requester.unacked_psn - 1);
-    store_link(context + QPC_NEXT_SEND, qp->sq.next);
-    store_link(context + QPC_NEXT_RECEIVE, qp->rq.next);
+    qp_family(qp)->query_queues(qp, context);
 }
 
 TavorStatus tavor_query_qp(Tavor *t, TavorCommand *cmd)

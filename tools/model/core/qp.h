@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Queue pairs, their work queues and their transports. */
-#ifndef HW_TAVOR_QP_H
-#define HW_TAVOR_QP_H
+/* Queue pairs and their work queues. */
+#ifndef HW_TAVOR_CORE_QP_H
+#define HW_TAVOR_CORE_QP_H
 
+#include "../wire/transport.h"
 #include "ring.h"
 
 /* What a doorbell or the previous WQE says about a WQE. */
@@ -18,45 +19,31 @@ typedef struct TavorSegments {
     uint64_t length;
 } TavorSegments;
 
-typedef struct TavorSend {
+/* A send WQE that the card is working on. */
+struct TavorSend {
     QTAILQ_ENTRY(TavorSend) entry;
     TavorLink link;
-    uint32_t chain;             /* counts doorbells */
+    uint32_t position;          /* in its queue, as the family counts */
     TavorSyndrome syndrome;
     TavorSegments data;
     uint32_t psn, packets;
     bool started;
     uint8_t wqe[];
-} TavorSend;
+};
 
+/* The send WQEs that have been loaded and not completed, oldest first. */
 typedef struct TavorSendQueue {
-    GQueue doorbells;           /* of TavorLink: the chains not yet begun */
-    uint32_t chains_begun;
-    TavorLink next;             /* in the present chain; no units at its end */
     QTAILQ_HEAD(, TavorSend) fetched;
     unsigned fetched_count;
 } TavorSendQueue;
 
-typedef struct TavorRequester {
-    TavorSend *current;         /* holds psn, unless all is sent */
-    uint32_t psn;               /* of the next packet; a retry moves it back */
-    uint32_t unacked_psn, unsent_psn;
-    unsigned reads;             /* and atomics, begun and not answered */
-    unsigned retries, rnr_retries;
-    bool rewound;               /* and no progress since */
-    uint8_t credits;
-    int64_t ack_deadline, rnr_end;
-} TavorRequester;
-
-typedef struct TavorReceiveQueue {
-    uint32_t credits;
-    TavorLink next;
-} TavorReceiveQueue;
-
+/* The families' SRQ contexts have nothing in common but these values. */
 typedef struct TavorSRQ {
     TavorObject object;
-    uint8_t context[SRQC_SIZE];
-    TavorReceiveQueue queue;
+    uint32_t pd, key;
+    uint32_t wqe_base;          /* the upper half of its WQEs' addresses */
+    uint16_t limit;
+    bool failed;
 } TavorSRQ;
 
 /* The receive WQE that a QP is filling. */
@@ -68,17 +55,6 @@ typedef struct TavorReceive {
     uint8_t wqe[WQE_MAX_SIZE];
 } TavorReceive;
 
-typedef struct TavorResponder {
-    unsigned message;           /* IS_SEND or IS_WRITE in progress, or 0 */
-    uint32_t received, total_length;
-    TavorAccess target;
-    bool nak_sent, established;
-    GQueue responses;
-    unsigned reads;             /* and atomics, among the responses */
-    unsigned atomics_saved;
-    IntervalTreeNode rdb;       /* claimed if last is not 0 */
-} TavorResponder;
-
 struct TavorQP {
     TavorObject object;
     uint8_t context[QPC_SIZE];
@@ -87,7 +63,6 @@ struct TavorQP {
 
     TavorSendQueue sq;
     TavorRequester requester;
-    TavorReceiveQueue rq;
     TavorReceive receive;
     TavorResponder responder;
     bool wants_drained_event, last_wqe_reported, migration_failed;
@@ -199,15 +174,13 @@ void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorLink link,
                     TavorSyndrome syndrome, uint32_t doorbells);
 
 /* send.c */
-bool tavor_send_doorbell(TavorQP *qp, TavorLink link);
-TavorSend *tavor_send_fetch(TavorQP *qp);
+TavorSend *tavor_send_load(TavorQP *qp, TavorLink link, uint32_t position);
 void tavor_send_complete(TavorQP *qp);
 void tavor_send_flush(TavorQP *qp);
 void tavor_send_discard(TavorQP *qp);
 
 /* receive.c */
-bool tavor_receive_doorbell(TavorReceiveQueue *rq, TavorLink link,
-                            unsigned credits);
+bool tavor_receive_load(TavorQP *qp, TavorLink link, TavorListKind kind);
 bool tavor_receive_take(TavorQP *qp);
 bool tavor_receive_store(TavorQP *qp, uint32_t offset, const void *buf,
                          size_t size);
@@ -215,30 +188,9 @@ void tavor_receive_complete(TavorQP *qp, const TavorPacket *packet,
                             uint32_t length);
 void tavor_receive_flush(TavorQP *qp);
 
-/* path.c */
-void tavor_path_address(const TavorPort *port, const uint8_t *path,
-                        TavorPacket *packet);
-void tavor_path_send(TavorQP *qp, TavorPacket *packet);
-void tavor_path_receive(TavorQP *qp, TavorPort *port,
-                        const TavorPacket *packet);
-void tavor_path_migrate(TavorQP *qp);
-
-/* requester.c; a step returns whether it did anything. */
-void tavor_requester_start(TavorQP *qp);
-void tavor_requester_restart(TavorQP *qp);
-bool tavor_requester_step(TavorQP *qp);
-void tavor_requester_receive(TavorQP *qp, const TavorPacket *packet);
-
-/* responder.c */
-bool tavor_responder_step(TavorQP *qp);
-void tavor_responder_receive(TavorQP *qp, const TavorPacket *packet);
-void tavor_responder_discard(TavorQP *qp);
-
-/* datagram.c */
-TavorSyndrome tavor_datagram_send(TavorQP *qp, const TavorSend *send);
-void tavor_datagram_receive(TavorQP *qp, TavorPort *port,
-                            const TavorPacket *packet);
-void tavor_datagram_receive_special(TavorPort *port, const TavorPacket *packet);
+/* srq.c */
+void tavor_srq_check_limit(TavorSRQ *srq, uint32_t wqes_left);
+void tavor_srq_fail(TavorSRQ *srq);
 
 /* multicast.c */
 void tavor_multicast_deliver(TavorPort *port, const TavorPacket *packet);

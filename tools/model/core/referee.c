@@ -86,8 +86,8 @@ char *tavor_stats_text(Tavor *t)
         put(text, "violations_", violation_names[i], t->stats.by_violation[i]);
     }
     for (int i = 0; i < TAVOR_OPCODES; i++) {
-        if (tavor_command_name(i)) {
-            put(text, "cmd_", tavor_command_name(i), t->stats.by_opcode[i]);
+        if (tavor_command_name(t, i)) {
+            put(text, "cmd_", tavor_command_name(t, i), t->stats.by_opcode[i]);
         }
     }
     for (int i = 0; i < TAVOR_VECTORS; i++) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The counters, and the violations that a driver can be called for. */
-#ifndef HW_TAVOR_REFEREE_H
-#define HW_TAVOR_REFEREE_H
+#ifndef HW_TAVOR_CORE_REFEREE_H
+#define HW_TAVOR_CORE_REFEREE_H
 
 #include "qom/object.h"
 
@@ -41,7 +41,7 @@ typedef enum TavorViolation {
     VIOLATION_KINDS
 } TavorViolation;
 
-enum { TAVOR_VECTORS = 32, TAVOR_OPCODES = 0x41 };
+enum { TAVOR_VECTORS = 32, TAVOR_OPCODES = 1 << 12 };
 
 typedef struct TavorStats {
 #define X(name) uint64_t name;

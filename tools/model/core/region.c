@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Memory regions and windows. The MPT and the MTT are read from card memory
- * on every access, since software may write both there directly.
+ * Memory regions and windows. The MPT and the MTT are read afresh on every
+ * access, since the driver may write to both directly.
  */
 #include "qemu/osdep.h"
-#include "command.h"
+#include "family.h"
 
 enum {
     MAX_LOG_PAGE = 19,
@@ -19,29 +19,35 @@ typedef struct TavorRegion {
     uint64_t entries;
 } TavorRegion;
 
-static uint8_t *mpt_entry(Tavor *t, uint32_t key)
+/* Here and below, a key is in the form that the MPT holds. */
+static uint64_t mpt_offset(const Tavor *t, uint32_t key)
 {
     uint64_t index = tavor_object_index(t, TABLE_MPT, key);
 
-    return tavor_ddr(t, t->tables[TABLE_MPT].offset + index * MPT_SIZE);
+    return t->tables[TABLE_MPT].offset + index * MPT_SIZE;
 }
 
-static uint8_t *find_key(Tavor *t, uint32_t key)
+static void mpt_read(Tavor *t, uint32_t key, uint8_t *mpt)
 {
-    uint8_t *mpt = mpt_entry(t, key);
+    tavor_context_read(t, mpt_offset(t, key), mpt, MPT_SIZE);
+}
 
+static void mpt_write(Tavor *t, uint32_t key, const uint8_t *mpt)
+{
+    tavor_context_write(t, mpt_offset(t, key), mpt, MPT_SIZE);
+}
+
+/* Reads the entry of @key, and returns whether the key is valid. */
+static bool mpt_lookup(Tavor *t, uint32_t key, uint8_t *mpt)
+{
+    mpt_read(t, key, mpt);
     return tavor_get(mpt, MPT_STATUS) != MPT_INVALID &&
-           tavor_get(mpt, MPT_KEY) == key ? mpt : NULL;
+           tavor_get(mpt, MPT_KEY) == key;
 }
 
 static unsigned page_shift(const uint8_t *mpt)
 {
     return 12 + tavor_get(mpt, MPT_LOG_PAGE);
-}
-
-static uint64_t first_mtt(const uint8_t *mpt)
-{
-    return ldq_be_p(mpt + MPT_MTT) & ~63ULL;
 }
 
 static bool covers(const uint8_t *mpt, uint64_t address, uint64_t size)
@@ -53,28 +59,30 @@ static bool covers(const uint8_t *mpt, uint64_t address, uint64_t size)
            address - start <= length - size;
 }
 
-/* Returns the region that translates the access, if it is allowed. */
-static const uint8_t *authorize(Tavor *t, const TavorAccess *access,
-                                uint64_t size)
+/* If the access is allowed, @mpt is left with the region that translates it. */
+static bool region_authorize(Tavor *t, const TavorAccess *access, uint64_t size,
+                             uint8_t *mpt)
 {
-    const uint8_t *mpt = find_key(t, access->key);
-
-    if (!mpt || tavor_get(mpt, MPT_PD) != access->pd ||
+    if (!mpt_lookup(t, t->family->mpt_key(access->key), mpt) ||
+        tavor_get(mpt, MPT_PD) != access->pd ||
         !(tavor_get(mpt, MPT_RIGHTS) & access->right) ||
         !covers(mpt, access->address, size)) {
-        return NULL;
+        return false;
     }
     if (tavor_get(mpt, MPT_IS_REGION)) {
-        return mpt;
+        return true;
     }
-    mpt = find_key(t, tavor_get(mpt, MPT_REGION_KEY));
-    return mpt && access->right & REMOTE_RIGHTS &&
-           covers(mpt, access->address, size) ? mpt : NULL;
+    /* A window serves only remote accesses, through the region under it. */
+    return access->right & REMOTE_RIGHTS &&
+           mpt_lookup(t, tavor_get(mpt, MPT_REGION_KEY), mpt) &&
+           covers(mpt, access->address, size);
 }
 
 bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size)
 {
-    return authorize(t, access, size);
+    uint8_t mpt[MPT_SIZE];
+
+    return region_authorize(t, access, size, mpt);
 }
 
 static bool find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
@@ -82,11 +90,12 @@ static bool find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
 {
     unsigned shift = page_shift(mpt);
     uint64_t index = (address >> shift) - (ldq_be_p(mpt + MPT_START) >> shift);
+    uint64_t mtt = t->family->mtt_address(mpt) + index * MTT_SIZE;
     uint64_t offset, entry = 0;
 
-    if (tavor_ddr_offset(t, first_mtt(mpt) + index * MTT_SIZE, MTT_SIZE,
-                         &offset)) {
-        entry = ldq_be_p(tavor_ddr(t, offset));
+    if (t->family->context_offset(t, mtt, MTT_SIZE, &offset)) {
+        tavor_context_read(t, offset, &entry, MTT_SIZE);
+        entry = be64_to_cpu(entry);
     }
     *page = entry & ~0xfffULL;
     if (!(entry & MTT_PRESENT) || extract64(*page, 0, shift)) {
@@ -102,10 +111,10 @@ static bool find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
 bool tavor_region_copy(Tavor *t, const TavorAccess *access, void *buf,
                        size_t size, bool write)
 {
-    const uint8_t *mpt = authorize(t, access, size);
     uint64_t address = access->address;
+    uint8_t mpt[MPT_SIZE];
 
-    if (!mpt) {
+    if (!region_authorize(t, access, size, mpt)) {
         return false;
     }
     if (tavor_get(mpt, MPT_PHYSICAL)) {
@@ -127,14 +136,17 @@ bool tavor_region_copy(Tavor *t, const TavorAccess *access, void *buf,
     return true;
 }
 
-static void unbind(Tavor *t, uint8_t *window)
+static void window_unbind(Tavor *t, uint32_t key, uint8_t *window)
 {
-    uint8_t *region = find_key(t, tavor_get(window, MPT_REGION_KEY));
+    uint32_t region_key = tavor_get(window, MPT_REGION_KEY);
+    uint8_t region[MPT_SIZE];
 
-    if (region && ldq_be_p(window + MPT_LENGTH)) {
+    if (ldq_be_p(window + MPT_LENGTH) && mpt_lookup(t, region_key, region)) {
         tavor_set(region, MPT_WINDOWS, tavor_get(region, MPT_WINDOWS) - 1);
+        mpt_write(t, region_key, region);
     }
     stq_be_p(window + MPT_LENGTH, 0);
+    mpt_write(t, key, window);
 }
 
 static bool may_bind(const uint8_t *region, uint32_t pd, unsigned rights)
@@ -153,34 +165,39 @@ static bool may_bind(const uint8_t *region, uint32_t pd, unsigned rights)
 
 bool tavor_region_bind(Tavor *t, uint32_t pd, const uint8_t *wqe)
 {
-    uint32_t key = tavor_get(wqe, WQE_BIND_NEW_KEY);
-    uint32_t region_key = tavor_get(wqe, WQE_BIND_REGION_KEY);
+    uint32_t key = t->family->mpt_key(tavor_get(wqe, WQE_BIND_NEW_KEY));
+    uint32_t region_key =
+        t->family->mpt_key(tavor_get(wqe, WQE_BIND_REGION_KEY));
     unsigned rights = tavor_get(wqe, WQE_BIND_RIGHTS) * RIGHT_REMOTE_READ;
     uint64_t start = ldq_be_p(wqe + WQE_BIND_START);
     uint64_t length = ldq_be_p(wqe + WQE_BIND_LENGTH);
-    uint8_t *window = mpt_entry(t, key), *region = find_key(t, region_key);
+    uint8_t window[MPT_SIZE], region[MPT_SIZE];
 
+    mpt_read(t, key, window);
     if (tavor_get(window, MPT_STATUS) == MPT_INVALID ||
         tavor_get(window, MPT_IS_REGION) || tavor_get(window, MPT_PD) != pd) {
         return false;
     }
-    unbind(t, window);
+    window_unbind(t, key, window);
     if (length) {
-        if (!region || !may_bind(region, pd, rights) ||
-            !covers(region, start, length)) {
+        if (!mpt_lookup(t, region_key, region) ||
+            !may_bind(region, pd, rights) || !covers(region, start, length)) {
             return false;
         }
         tavor_set(region, MPT_WINDOWS, tavor_get(region, MPT_WINDOWS) + 1);
+        mpt_write(t, region_key, region);
     }
     tavor_set(window, MPT_KEY, key);
     tavor_set(window, MPT_REGION_KEY, region_key);
     tavor_set(window, MPT_RIGHTS, rights);
     stq_be_p(window + MPT_START, start);
     stq_be_p(window + MPT_LENGTH, length);
+    mpt_write(t, key, window);
     return true;
 }
 
-static uint64_t entries_needed(const uint8_t *mpt)
+/* The MTT entries that an MPT entry spans. */
+uint64_t tavor_region_mtt_entries(const uint8_t *mpt)
 {
     uint64_t start = ldq_be_p(mpt + MPT_START);
     uint64_t length = ldq_be_p(mpt + MPT_LENGTH);
@@ -202,13 +219,13 @@ static TavorStatus check_mtt_range(Tavor *t, const TavorCommand *cmd,
     const char *other;
 
     if (address % MTT_SIZE ||
-        !tavor_ddr_offset(t, address, entries * MTT_SIZE, &offset) ||
+        !t->family->context_offset(t, address, entries * MTT_SIZE, &offset) ||
         offset < t->tables[TABLE_RESERVED_MTT].offset) {
         return tavor_refuse(t, cmd, STATUS_BAD_SEGMENT,
                             "%" PRIu64 " entries at 0x%" PRIx64
                             " are outside the MTT", entries, address);
     }
-    other = tavor_layout_rdb_or_table_in(t, offset, entries * MTT_SIZE);
+    other = tavor_table_overlap(t, offset, entries * MTT_SIZE);
     if (other) {
         return tavor_refuse(t, cmd, STATUS_BAD_SEGMENT,
                             "%" PRIu64 " MTT entries at 0x%" PRIx64
@@ -220,7 +237,8 @@ static TavorStatus check_mtt_range(Tavor *t, const TavorCommand *cmd,
 static TavorStatus check_entry(Tavor *t, const TavorCommand *cmd,
                                const uint8_t *mpt)
 {
-    uint64_t mtt = ldq_be_p(mpt + MPT_MTT);
+    uint64_t entries = tavor_region_mtt_entries(mpt);
+    TavorStatus status;
 
     if (tavor_object_index(t, TABLE_MPT, tavor_get(mpt, MPT_KEY)) !=
         cmd->modifier) {
@@ -228,22 +246,15 @@ static TavorStatus check_entry(Tavor *t, const TavorCommand *cmd,
                             "key 0x%x does not belong in entry 0x%x",
                             tavor_get(mpt, MPT_KEY), cmd->modifier);
     }
-    if (!tavor_get(mpt, MPT_MEMORY_CYCLES)) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "the memory cycles bit is clear");
-    }
-    if (!entries_needed(mpt)) {
-        return STATUS_OK;
-    }
-    if (tavor_get(mpt, MPT_LOG_PAGE) > MAX_LOG_PAGE) {
+    if (entries && tavor_get(mpt, MPT_LOG_PAGE) > MAX_LOG_PAGE) {
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                             "pages cannot have 2^%u bytes", page_shift(mpt));
     }
-    if (mtt % (64 << tavor_get(t->hca, HCA_LOG_SEGMENT))) {
-        return tavor_refuse(t, cmd, STATUS_BAD_SEGMENT,
-                            "no MTT segment starts at 0x%" PRIx64, mtt);
+    status = t->family->check_mpt(t, cmd, mpt);
+    if (status || !entries) {
+        return status;
     }
-    return check_mtt_range(t, cmd, mtt, entries_needed(mpt));
+    return check_mtt_range(t, cmd, t->family->mtt_address(mpt), entries);
 }
 
 static void drop_claim(TavorRegion *region)
@@ -265,12 +276,15 @@ void tavor_region_free(void *region)
 static void install(Tavor *t, TavorRegion *region, uint8_t *mpt)
 {
     tavor_set(mpt, MPT_STATUS, 0);
-    memcpy(mpt_entry(t, region->object.number), mpt, MPT_SIZE);
+    mpt_write(t, region->object.number, mpt);
     drop_claim(region);
-    region->entries = entries_needed(mpt);
+    region->entries = tavor_region_mtt_entries(mpt);
     if (region->entries) {
-        region->mtt.start = first_mtt(mpt) - t->ddr_start;
-        region->mtt.last = region->mtt.start + region->entries * MTT_SIZE - 1;
+        uint64_t size = region->entries * MTT_SIZE;
+
+        t->family->context_offset(t, t->family->mtt_address(mpt), size,
+                                  &region->mtt.start);
+        region->mtt.last = region->mtt.start + size - 1;
         interval_tree_insert(&region->mtt, &t->mtt_claims);
         t->mtt_entries += region->entries;
     }
@@ -303,7 +317,7 @@ TavorStatus tavor_modify_mpt(Tavor *t, TavorCommand *cmd)
     if (!region) {
         return status;
     }
-    memcpy(mpt, mpt_entry(t, cmd->modifier), MPT_SIZE);
+    mpt_read(t, cmd->modifier, mpt);
     if (tavor_get(mpt, MPT_WINDOWS)) {
         return STATUS_WINDOWS_BOUND;
     }
@@ -326,7 +340,7 @@ TavorStatus tavor_query_mpt(Tavor *t, TavorCommand *cmd)
     TavorStatus status;
 
     if (tavor_object_require(t, cmd, TABLE_MPT, cmd->modifier, &status)) {
-        memcpy(cmd->out, mpt_entry(t, cmd->modifier), MPT_SIZE);
+        mpt_read(t, cmd->modifier, cmd->out);
     }
     return status;
 }
@@ -334,18 +348,19 @@ TavorStatus tavor_query_mpt(Tavor *t, TavorCommand *cmd)
 TavorStatus tavor_hw2sw_mpt(Tavor *t, TavorCommand *cmd)
 {
     TavorStatus status = tavor_query_mpt(t, cmd);
-    uint8_t *mpt;
+    uint8_t mpt[MPT_SIZE];
 
     if (status) {
         return status;
     }
-    mpt = mpt_entry(t, cmd->modifier);
+    memcpy(mpt, cmd->out, MPT_SIZE);
     if (!tavor_get(mpt, MPT_IS_REGION)) {
-        unbind(t, mpt);
+        window_unbind(t, cmd->modifier, mpt);
     } else if (tavor_get(mpt, MPT_WINDOWS)) {
         return STATUS_WINDOWS_BOUND;
     }
     tavor_set(mpt, MPT_STATUS, MPT_INVALID);
+    mpt_write(t, cmd->modifier, mpt);
     return tavor_object_release(t, cmd, TABLE_MPT);
 }
 
@@ -353,21 +368,25 @@ TavorStatus tavor_hw2sw_mpt(Tavor *t, TavorCommand *cmd)
 static TavorStatus transfer_mtt(Tavor *t, TavorCommand *cmd, uint64_t address,
                                 uint64_t mailbox, bool to_table)
 {
-    uint64_t size = (uint64_t)cmd->modifier * MTT_SIZE, part;
+    uint64_t size = (uint64_t)cmd->modifier * MTT_SIZE, offset, part;
     TavorStatus status = size ? check_mtt_range(t, cmd, address, cmd->modifier)
                               : STATUS_OK;
 
+    t->family->context_offset(t, address, size, &offset);
     for (uint64_t done = 0; !status && done < size; done += part) {
-        uint64_t offset = address - t->ddr_start + done;
         uint8_t entries[4 * KiB];
 
         part = MIN(size - done, sizeof(entries));
-        tavor_ddr_copy(t, offset, entries, part, false);
+        if (!to_table) {
+            tavor_context_read(t, offset + done, entries, part);
+        }
         if (!tavor_dma(t, mailbox + MTT_BOX_HEADER + done, entries, part,
                        !to_table)) {
             return STATUS_INTERNAL;
         }
-        tavor_ddr_copy(t, offset, entries, part, true);
+        if (to_table) {
+            tavor_context_write(t, offset + done, entries, part);
+        }
     }
     return status;
 }

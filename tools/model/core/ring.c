@@ -11,7 +11,7 @@ static bool ignores_overrun(const TavorRing *ring)
 bool tavor_ring_is_full(const TavorRing *ring)
 {
     return !ignores_overrun(ring) &&
-           tavor_ring_used(ring) == tavor_ring_mask(ring);
+           tavor_ring_used(ring) == tavor_ring_size(ring) - 1;
 }
 
 static bool copy(TavorRing *ring, uint64_t offset, uint8_t *buf, size_t size,
@@ -24,7 +24,7 @@ static bool copy(TavorRing *ring, uint64_t offset, uint8_t *buf, size_t size,
         .address = ldq_be_p(ring->context + RING_START) + offset,
     };
 
-    if (!tavor_get(ring->context, RING_TRANSLATE)) {
+    if (ring->physical) {
         return tavor_dma(ring->object.card, access.address, buf, size, write);
     }
     return tavor_region_copy(ring->object.card, &access, buf, size, write);
@@ -37,7 +37,7 @@ static void check_owner(TavorRing *ring, uint32_t index)
     uint8_t owner;
 
     if (!ignores_overrun(ring) &&
-        tavor_uar_is_kernel(t, tavor_get(ring->context, RING_UAR)) &&
+        tavor_uar_is_kernel(t, ring->uar) &&
         copy(ring, (index + 1ULL) * ENTRY_SIZE - 1, &owner, 1, false) &&
         !(owner & ENTRY_OWNED_BY_CARD)) {
         tavor_violation(t, VIOLATION_RING,
@@ -48,7 +48,7 @@ static void check_owner(TavorRing *ring, uint32_t index)
 
 bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
 {
-    uint32_t index = tavor_get(ring->context, RING_PRODUCER);
+    uint32_t index = tavor_ring_slot(ring, ring->producer);
     uint64_t offset = (uint64_t)index * ENTRY_SIZE;
     const size_t body = ENTRY_SIZE - 1;
 
@@ -61,38 +61,20 @@ bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
     if (!copy(ring, offset + body, entry + body, 1, true)) {
         return false;
     }
-    tavor_set(ring->context, RING_PRODUCER,
-              (index + 1) & tavor_ring_mask(ring));
+    ring->producer++;
     return true;
 }
 
 bool tavor_ring_consume(TavorRing *ring, uint32_t count)
 {
-    uint32_t index = tavor_get(ring->context, RING_CONSUMER);
-
     if (count > tavor_ring_used(ring) && !ignores_overrun(ring) &&
         !tavor_get(ring->context, RING_STATUS)) {
-        tavor_misuse(ring->object.card, tavor_get(ring->context, RING_UAR),
-                     VIOLATION_RING, "%u entries of %s 0x%x consumed, of %u",
+        tavor_misuse(ring->object.card, ring->uar, VIOLATION_RING,
+                     "%u entries of %s 0x%x consumed, of %u",
                      count, ring->kind, ring->object.number,
                      tavor_ring_used(ring));
         return false;
     }
-    tavor_set(ring->context, RING_CONSUMER,
-              (index + count) & tavor_ring_mask(ring));
+    ring->consumer += count;
     return true;
-}
-
-bool tavor_ring_set_consumer(TavorRing *ring, uint32_t index)
-{
-    uint32_t mask = tavor_ring_mask(ring);
-
-    if (index > mask) {
-        tavor_misuse(ring->object.card, tavor_get(ring->context, RING_UAR),
-                     VIOLATION_RING, "%s 0x%x has no entry %u", ring->kind,
-                     ring->object.number, index);
-        return false;
-    }
-    index -= tavor_get(ring->context, RING_CONSUMER);
-    return tavor_ring_consume(ring, index & mask);
 }

@@ -1,38 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * The send queue. Each doorbell is kept, and its chain is run from the
- * doorbell's own fields.
- */
+/* Send WQEs, from their loading to their completion. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "family.h"
 
 enum {
-    MAX_DOORBELLS = 1 << 16,
     DATAGRAM_UNITS = 3,
     BIND_UNITS = 2,
 };
-
-bool tavor_send_doorbell(TavorQP *qp, TavorLink link)
-{
-    if (qp_state(qp) < QP_RTS ||
-        g_queue_get_length(&qp->sq.doorbells) >= MAX_DOORBELLS) {
-        return false;
-    }
-    g_queue_push_tail(&qp->sq.doorbells, g_memdup2(&link, sizeof(link)));
-    tavor_qp_wake(qp);
-    return true;
-}
-
-static bool begin_chain(TavorSendQueue *sq)
-{
-    g_autofree TavorLink *link = g_queue_pop_head(&sq->doorbells);
-
-    if (link) {
-        sq->next = *link;
-        sq->chains_begun++;
-    }
-    return link;
-}
 
 /* The units before the data segments, or 0 if the QP cannot do this. */
 static unsigned header_units(const TavorQP *qp, unsigned opcode)
@@ -86,42 +60,18 @@ static TavorSyndrome parse(TavorQP *qp, TavorSend *send)
     return SYNDROME_NONE;
 }
 
-/* A busy card follows the link and only counts the doorbell. */
-static void check_link_to_next_chain(TavorQP *qp, const TavorSend *send)
+/* Returns NULL if the WQE cannot be read, which fails the QP. */
+TavorSend *tavor_send_load(TavorQP *qp, TavorLink link, uint32_t position)
 {
-    const TavorLink *rung = g_queue_peek_head(&qp->sq.doorbells);
-    TavorLink link = tavor_link_in(send->wqe);
+    TavorSend *send = g_malloc0(sizeof(*send) + link.units * WQE_UNIT);
 
-    if (rung && (link.address != rung->address || link.units != rung->units ||
-                 link.opcode != rung->opcode || link.fence != rung->fence)) {
-        tavor_misuse(qp->object.card, qp_get(qp, QPC_UAR), VIOLATION_WQE,
-                     "QP 0x%x: the link in WQE 0x%x is not the doorbell for "
-                     "WQE 0x%x", qp->object.number, send->link.address,
-                     rung->address);
-    }
-}
-
-TavorSend *tavor_send_fetch(TavorQP *qp)
-{
-    TavorSendQueue *sq = &qp->sq;
-    TavorSend *send;
-
-    if (!sq->next.units && !begin_chain(sq)) {
-        return NULL;
-    }
-    send = g_malloc0(sizeof(*send) + sq->next.units * WQE_UNIT);
-    send->link = sq->next;
-    send->chain = sq->chains_begun;
-    QTAILQ_INSERT_TAIL(&sq->fetched, send, entry);
-    sq->fetched_count++;
-    if (!tavor_wqe_read(qp, NULL, send->link, send->wqe)) {
+    send->link = link;
+    send->position = position;
+    QTAILQ_INSERT_TAIL(&qp->sq.fetched, send, entry);
+    qp->sq.fetched_count++;
+    if (!tavor_wqe_read(qp, NULL, link, send->wqe)) {
         tavor_qp_fail(qp, EVENT_QP_FATAL);
         return NULL;
-    }
-    sq->next = tavor_link_in(send->wqe);
-    if (!sq->next.units || tavor_get(send->wqe, LINK_OWN_DOORBELL)) {
-        check_link_to_next_chain(qp, send);
-        sq->next.units = 0;
     }
     send->syndrome = parse(qp, send);
     return send;
@@ -153,20 +103,7 @@ void tavor_send_complete(TavorQP *qp)
 
 void tavor_send_flush(TavorQP *qp)
 {
-    TavorSendQueue *sq = &qp->sq;
-    const TavorSend *oldest = QTAILQ_FIRST(&sq->fetched);
-
-    if (oldest) {
-        tavor_wqe_fail(qp, true, oldest->link, oldest->syndrome,
-                       sq->chains_begun - oldest->chain + sq->doorbells.length);
-    } else if (sq->next.units) {
-        tavor_wqe_fail(qp, true, sq->next, SYNDROME_FLUSHED,
-                       sq->doorbells.length);
-    } else {
-        while (begin_chain(sq)) {
-            tavor_wqe_fail(qp, true, sq->next, SYNDROME_FLUSHED, 0);
-        }
-    }
+    qp_family(qp)->flush_sends(qp);
     tavor_send_discard(qp);
 }
 
@@ -175,7 +112,5 @@ void tavor_send_discard(TavorQP *qp)
     while (qp->sq.fetched_count) {
         drop_oldest(&qp->sq);
     }
-    g_queue_clear_full(&qp->sq.doorbells, g_free);
-    qp->sq.next.units = 0;
     tavor_requester_start(qp);
 }

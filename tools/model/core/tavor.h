@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A model of the Mellanox InfiniHost MT23108 ("Tavor") InfiniBand adapter.
+ * A model of the Mellanox InfiniHost ("Tavor") InfiniBand adapters.
  *
  * Register writes and doorbells only record what was asked. The engine
  * (engine.c) does the work a moment later, all of it under the BQL.
  */
-#ifndef HW_TAVOR_TAVOR_H
-#define HW_TAVOR_TAVOR_H
+#ifndef HW_TAVOR_CORE_TAVOR_H
+#define HW_TAVOR_CORE_TAVOR_H
 
 #include "hw/pci/pci_device.h"
 #include "qemu/interval-tree.h"
 #include "qemu/units.h"
 #include "../wire/port.h"
+#include "fault.h"
+#include "formats.h"
+#include "region.h"
+#include "table.h"
 
 #define TYPE_TAVOR_BRIDGE "tavor-bridge"
 
@@ -28,8 +32,9 @@ enum {
 
     REGISTERS_SIZE = 1 * MiB,
     UAR_AREA_SIZE = 8 * MiB,
-    FIRMWARE_AREA_SIZE = 6 * MiB,
     MAX_UARS = UAR_AREA_SIZE / (4 * KiB),
+    FIRMWARE_PAGE = 0,
+    MASTER_PAGE = 1,            /* may ring the doorbell of any object */
     MAX_EQS = 64,
 
     ERROR_BUFFER = 0x82a50,
@@ -37,6 +42,8 @@ enum {
     LOG_MAX_IN_FLIGHT = 6,
     LOG_MAX_CQ_ENTRIES = 17,
     LOG_MAX_SRQS = 10,
+    MIN_LOG_MGM_SIZE = 6,
+    MAX_LOG_MGM_SIZE = 9,
 };
 
 typedef enum TavorFirmwareState {
@@ -45,66 +52,25 @@ typedef enum TavorFirmwareState {
     FIRMWARE_RUNNING,
 } TavorFirmwareState;
 
-typedef enum TavorTableKind {
-    /* These hold objects, in the order in which they are given up. */
-    TABLE_QP,
-    TABLE_SRQ,
-    TABLE_CQ,
-    TABLE_EQ,
-    TABLE_MPT,
-    OBJECT_KINDS,
-    TABLE_EXTENDED_QP = OBJECT_KINDS,
-    TABLE_MGM,
-    TABLE_SCRATCH,
-    TABLE_RESERVED_MTT,
-    TABLE_FIRMWARE,
-    TABLE_KINDS,
-} TavorTableKind;
-
-typedef struct TavorTable {
-    uint64_t offset, size;      /* in card memory */
-    uint32_t count;
-} TavorTable;
-
-/* The start of every QP, SRQ, CQ, EQ and region. */
-typedef struct TavorObject {
-    Tavor *card;
-    uint32_t number;
-    unsigned users;
-} TavorObject;
-
-typedef struct TavorCatastrophe {
-    uint8_t cause;
-    bool quiet, answering, persistent;
-    int64_t delay;
-} TavorCatastrophe;
-
-typedef enum TavorCommandFaultKind {
-    COMMAND_FAILS,
-    COMMAND_IS_LATE,
-    COMMAND_HANGS,
-    COMMAND_STICKS,
-} TavorCommandFaultKind;
-
-typedef struct TavorCommandFault {
-    TavorCommandFaultKind kind;
-    int opcode;                 /* negative: any */
-    uint64_t skip, remaining;
-    uint8_t status;
-    int64_t delay;
-} TavorCommandFault;
-
-/* These outlast a reset of the card. */
-typedef struct TavorFaults {
-    GSList *commands;
-    TavorCatastrophe catastrophe;
-    bool messages_lost, interrupts_lost, no_srq, off_the_bus, reset_hangs;
-} TavorFaults;
-
 typedef struct TavorUARLatch {
     uint32_t word;
     uint8_t offset;             /* of its doorbell; 0 while empty */
 } TavorUARLatch;
+
+typedef struct TavorCommandType TavorCommandType;
+typedef struct TavorFamily TavorFamily;
+
+/* What a PCI device id stands for. */
+typedef struct TavorChip {
+    uint16_t device_id;
+    const TavorFamily *family;
+    uint8_t revision, ports;
+    bool pci_express;           /* otherwise PCI-X */
+    const char *node_description;
+    const char *board_id;       /* NULL if it depends on the card's memory */
+    /* Major, minor and subminor. The old firmware has no SRQs. */
+    uint8_t firmware[3], old_firmware[3];
+} TavorChip;
 
 typedef struct TavorQP TavorQP;
 typedef QTAILQ_HEAD(TavorQPList, TavorQP) TavorQPList;
@@ -120,11 +86,16 @@ struct Tavor {
     bool ddr_hidden, has_msix, has_srq, loopback, cq_refire;
     char *capture_path, *power_on_fault;
 
+    /* Chosen once, from device_id */
+    const TavorChip *chip;
+    const TavorFamily *family;
+    void *family_state;
+    const TavorCommandType *command_types[TAVOR_OPCODES];
+
     /* The board */
     MemoryRegion bars[TAVOR_BARS];
     uint64_t bar_sizes[TAVOR_BARS];
     uint8_t power_on_config[PCI_CONFIG_SPACE_SIZE];
-    uint8_t **ddr_chunks;
     QEMUTimer reset_timer, catastrophe_timer;
     bool powered, resetting;
     TavorPort ports[TAVOR_PORTS];
@@ -135,7 +106,7 @@ struct Tavor {
     /* Registers */
     uint8_t hcr[HCR_SIZE];
     bool hcr_taken;             /* firmware has seen the present go bit */
-    uint64_t event_causes;
+    uint64_t event_causes;      /* bit n: EQ n has interrupted */
     uint32_t error_buffer[ERROR_BUFFER_WORDS];
     TavorUARLatch latches[MAX_UARS];
     bool firmware_dead, reads_all_ones;
@@ -143,7 +114,7 @@ struct Tavor {
     /* Firmware */
     TavorFirmwareState state;
     GQueue in_flight;
-    uint64_t ddr_start, node_guid, system_guid;
+    uint64_t node_guid, system_guid;
     int log_srqs;               /* negative: no SRQs */
     uint8_t hca[HCA_SIZE];
     TavorTable tables[TABLE_KINDS];
@@ -165,25 +136,18 @@ static inline int64_t tavor_now(void)
     return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 }
 
-static inline uint64_t tavor_ddr_size(const Tavor *t)
+static inline bool tavor_is_port(const Tavor *t, unsigned number)
 {
-    return t->ddr_mib * MiB;
-}
-
-static inline bool tavor_is_express(const Tavor *t)
-{
-    return t->device_id == DEVICE_MT25208_COMPAT;
-}
-
-static inline bool tavor_is_port(unsigned number)
-{
-    return number >= 1 && number <= TAVOR_PORTS;
+    return number >= 1 && number <= t->chip->ports;
 }
 
 static inline TavorPort *tavor_other_port(const TavorPort *port)
 {
     return &port->card->ports[TAVOR_PORTS - port->number];
 }
+
+/* chip.c */
+const TavorChip *tavor_chip_find(uint16_t device_id, Error **errp);
 
 /* device.c */
 void tavor_start_reset(Tavor *t);
@@ -204,8 +168,18 @@ void tavor_config_signal_error(Tavor *t, bool fatal);
 
 /* bars.c */
 void tavor_bars_init(Tavor *t);
+bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write);
 
-/* doorbell.c */
+/* Every access arrives whole, to be counted once and judged as it was made. */
+#define TAVOR_BAR_OPS(reader, writer) { \
+    .read = reader, \
+    .write = writer, \
+    .endianness = DEVICE_BIG_ENDIAN, \
+    .valid = { .min_access_size = 1, .max_access_size = 8, .unaligned = 1 }, \
+    .impl = { .min_access_size = 1, .max_access_size = 8, .unaligned = 1 }, \
+}
+
+/* uar.c */
 void tavor_uar_write(Tavor *t, hwaddr address, uint64_t value, unsigned size);
 uint32_t tavor_uar_count(const Tavor *t);
 bool tavor_uar_is_kernel(const Tavor *t, uint32_t page);
@@ -218,60 +192,17 @@ void tavor_engine_wake_at(Tavor *t, int64_t time);
 bool tavor_engine_enter(Tavor *t);
 void tavor_engine_leave(Tavor *t, bool was_inside);
 
+/* interrupt.c */
+bool tavor_interrupt_is_valid(unsigned selector);
+void tavor_interrupt_raise(Tavor *t, unsigned selector);
+
 /* dma.c */
 bool tavor_is_bus_master(Tavor *t);
 bool tavor_can_dma(Tavor *t);
 bool tavor_dma(Tavor *t, uint64_t address, void *buf, size_t size, bool write);
-bool tavor_ddr_offset(const Tavor *t, uint64_t address, uint64_t size,
-                      uint64_t *offset);
-/* The bytes are contiguous up to the next multiple of 4 KiB. */
-uint8_t *tavor_ddr(Tavor *t, uint64_t offset);
-void tavor_ddr_copy(Tavor *t, uint64_t offset, void *buf, size_t size,
-                    bool write);
-void tavor_ddr_forget(Tavor *t);
-
-/* layout.c */
-const char *tavor_table_name(TavorTableKind kind);
-uint32_t tavor_table_reserved(TavorTableKind kind);
-/* These name what a range of card memory overlaps, or return NULL. */
-const char *tavor_layout_rdb_or_table_in(Tavor *t, uint64_t offset,
-                                         uint64_t size);
-const char *tavor_layout_anything_in(Tavor *t, uint64_t offset, uint64_t size);
-void tavor_layout_check_write(Tavor *t, uint64_t offset, unsigned size);
-void tavor_layout_clear(Tavor *t);
-
-/* object.c */
-void tavor_objects_init(Tavor *t);
-void tavor_objects_clear(Tavor *t);
-void tavor_objects_destroy(Tavor *t);
-unsigned tavor_objects_held(const Tavor *t);
-uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n);
-void *tavor_object_find(Tavor *t, TavorTableKind kind, uint32_t number);
-void *tavor_object_new(Tavor *t, TavorTableKind kind, uint32_t number,
-                       size_t size);
-void tavor_object_delete(TavorTableKind kind, TavorObject *object);
-
-/* region.c */
-typedef struct TavorAccess {
-    uint32_t key, pd;
-    TavorRight right;
-    uint64_t address;
-} TavorAccess;
-
-bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size);
-bool tavor_region_copy(Tavor *t, const TavorAccess *access, void *buf,
-                       size_t size, bool write);
-bool tavor_region_bind(Tavor *t, uint32_t pd, const uint8_t *wqe);
-void tavor_region_free(void *region);
 
 /* firmware.c */
 void tavor_firmware_reset(Tavor *t);
-uint8_t tavor_revision(const Tavor *t);
-
-/* fault.c */
-bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);
-void tavor_fault_clear(Tavor *t);
-void tavor_fault_strike(void *card);
-const TavorCommandFault *tavor_fault_for_command(Tavor *t, unsigned opcode);
+void tavor_firmware_enable(Tavor *t);
 
 #endif

@@ -13,11 +13,9 @@ enum {
 bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorLink link,
                     uint8_t *wqe)
 {
-    uint64_t base = srq ? tavor_get(srq->context, SRQC_WQE_BASE)
-                        : qp_get(qp, QPC_WQE_BASE);
+    uint64_t base = srq ? srq->wqe_base : qp_get(qp, QPC_WQE_BASE);
     TavorAccess access = {
-        .key = srq ? tavor_get(srq->context, SRQC_KEY)
-                   : qp_get(qp, QPC_WQE_KEY),
+        .key = srq ? srq->key : qp_get(qp, QPC_WQE_KEY),
         .pd = qp_get(qp, QPC_PD),
         .right = RIGHT_LOCAL_READ,
         .address = base << 32 | link.address,
@@ -152,7 +150,7 @@ void tavor_wqe_complete(TavorQP *qp, TavorLink link, const uint8_t *wqe,
     }
 }
 
-/* Software expands this over the rest of the chain and @doorbells more. */
+/* The driver takes the CQE to cover the WQEs of @doorbells later doorbells. */
 void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorLink link,
                     TavorSyndrome syndrome, uint32_t doorbells)
 {

@@ -1,82 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Who has which part of card memory. */
+/* Checks where the driver puts its tables in card memory. */
 #include "qemu/osdep.h"
 #include "qemu/range.h"
-#include "../core/command.h"
+#include "ddr.h"
 
-enum {
-    MIN_LOG_MGM_SIZE = 6,
-    MAX_LOG_MGM_SIZE = 9,
-    MAX_LOG_UAR_PAGE = 8,
-};
+enum { MAX_LOG_UAR_PAGE = 8 };
 
+/* How INIT_HCA describes each table. */
 static const struct {
-    const char *name;
-    unsigned base;              /* offset in INIT_HCA's mailbox */
-    uint8_t shared_bits;        /* low bits of the base that hold the log */
+    unsigned base;              /* the offset of its address in the mailbox */
+    uint8_t shared_bits;        /* low bits of the address that hold the log */
     TavorField log_count;
-    unsigned max_log_count, entry_size, reserved;
+    unsigned max_log_count, entry_size;
     bool aligned_to_size;
 } tables[TABLE_KINDS] = {
-    [TABLE_QP] = { "QP", HCA_QP_BASE, 0x7f, HCA_LOG_QPS, 24, 256, 1024, true },
-    [TABLE_SRQ] = { "SRQ", HCA_SRQ_BASE, 0x1f, HCA_LOG_SRQS, 24, 32, 64, true },
-    [TABLE_CQ] = { "CQ", HCA_CQ_BASE, 0x3f, HCA_LOG_CQS, 24, 64, 128, true },
-    [TABLE_EQ] = { "EQ", HCA_EQ_BASE, 0x3f, HCA_LOG_EQS, 6, 64, 0, false },
-    [TABLE_MPT] = { "MPT", HCA_MPT_BASE, 0, HCA_LOG_MPTS, 24, 64, 16, true },
-    [TABLE_EXTENDED_QP] = { "extended QP", HCA_EXTENDED_QP_BASE, 0,
-                            HCA_LOG_QPS, 24, 32, 0, false },
-    [TABLE_MGM] = { "multicast", HCA_MGM_BASE, 0, HCA_LOG_MGMS, 13, 0, 0,
-                    false },
-    [TABLE_SCRATCH] = { .name = "UAR scratch", .base = HCA_SCRATCH_BASE,
-                        .entry_size = 32 },
-    [TABLE_RESERVED_MTT] = { .name = "reserved MTT", .base = HCA_MTT_BASE,
-                             .reserved = 16 },
-    [TABLE_FIRMWARE] = { .name = "firmware" },
+    [TABLE_QP] = { HCA_QP_BASE, 0x7f, HCA_LOG_QPS, 24, 256, true },
+    [TABLE_SRQ] = { HCA_SRQ_BASE, 0x1f, HCA_LOG_SRQS, 24, 32, true },
+    [TABLE_CQ] = { HCA_CQ_BASE, 0x3f, HCA_LOG_CQS, 24, 64, true },
+    [TABLE_EQ] = { HCA_EQ_BASE, 0x3f, HCA_LOG_EQS, 6, 64, false },
+    [TABLE_MPT] = { HCA_MPT_BASE, 0, HCA_LOG_MPTS, 24, 64, true },
+    [TABLE_EXTENDED_QP] = { HCA_EXTENDED_QP_BASE, 0, HCA_LOG_QPS, 24, 32,
+                            false },
+    [TABLE_MGM] = { HCA_MGM_BASE, 0, HCA_LOG_MGMS, 13, 0, false },
+    [TABLE_SCRATCH] = { .base = HCA_SCRATCH_BASE, .entry_size = 32 },
+    [TABLE_RESERVED_MTT] = { .base = HCA_MTT_BASE },
 };
 
-const char *tavor_table_name(TavorTableKind kind)
+static unsigned mtt_segment_size(const uint8_t *hca)
 {
-    return tables[kind].name;
-}
-
-uint32_t tavor_table_reserved(TavorTableKind kind)
-{
-    return tables[kind].reserved;
-}
-
-const char *tavor_layout_rdb_or_table_in(Tavor *t, uint64_t offset,
-                                         uint64_t size)
-{
-    for (int kind = 0; kind < TABLE_KINDS; kind++) {
-        const TavorTable *table = &t->tables[kind];
-
-        if (table->size &&
-            ranges_overlap(offset, size, table->offset, table->size)) {
-            return tables[kind].name;
-        }
-    }
-    if (interval_tree_iter_first(&t->rdb_claims, offset, offset + size - 1)) {
-        return "RDB";
-    }
-    return NULL;
-}
-
-const char *tavor_layout_anything_in(Tavor *t, uint64_t offset, uint64_t size)
-{
-    if (interval_tree_iter_first(&t->mtt_claims, offset, offset + size - 1)) {
-        return "MTT";
-    }
-    return tavor_layout_rdb_or_table_in(t, offset, size);
+    return 64 << tavor_get(hca, HCA_LOG_SEGMENT);
 }
 
 /* Of the tables, software may write only the MPT entries that it was given. */
-void tavor_layout_check_write(Tavor *t, uint64_t offset, unsigned size)
+void tavor_ddr_check_write(Tavor *t, uint64_t offset, unsigned size)
 {
     const TavorTable *mpt = &t->tables[TABLE_MPT];
-    const char *victim = tavor_layout_rdb_or_table_in(t, offset, size);
+    uint32_t reserved = tavor_table_reserved(t, TABLE_MPT) * MPT_SIZE;
+    const char *victim = tavor_table_overlap(t, offset, size);
 
     if (victim &&
-        (offset < mpt->offset + tables[TABLE_MPT].reserved * MPT_SIZE ||
+        (offset < mpt->offset + reserved ||
          offset + size > mpt->offset + mpt->size)) {
         tavor_violation(t, VIOLATION_LAYOUT,
                         "write to the %s area, at card memory + 0x%" PRIx64,
@@ -84,7 +47,7 @@ void tavor_layout_check_write(Tavor *t, uint64_t offset, unsigned size)
     }
 }
 
-void tavor_layout_clear(Tavor *t)
+void tavor_ddr_clear_tables(Tavor *t)
 {
     memset(t->tables, 0, sizeof(t->tables));
     if (t->state != FIRMWARE_DISABLED) {
@@ -100,7 +63,7 @@ static TavorStatus misplaced(Tavor *t, TavorTableKind kind, uint64_t base,
 {
     tavor_violation(t, VIOLATION_LAYOUT,
                     "INIT_HCA: the %s table at 0x%" PRIx64 " %s %s",
-                    tables[kind].name, base, problem, other);
+                    tavor_table_name(kind), base, problem, other);
     return STATUS_BAD_PARAMETER;
 }
 
@@ -123,7 +86,7 @@ static TavorStatus place(Tavor *t, const TavorCommand *cmd, TavorTableKind kind,
                          tables[kind].aligned_to_size ? "its size"
                                                       : "an entry");
     }
-    other = tavor_layout_rdb_or_table_in(t, offset, size);
+    other = tavor_table_overlap(t, offset, size);
     if (other) {
         return misplaced(t, kind, base, "overlaps that of the", other);
     }
@@ -143,8 +106,8 @@ static TavorStatus place_kind(Tavor *t, const TavorCommand *cmd,
                      MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE),
                      entry_size);
     case TABLE_RESERVED_MTT:
-        return place(t, cmd, kind, tables[kind].reserved,
-                     64 << tavor_get(cmd->in, HCA_LOG_SEGMENT));
+        return place(t, cmd, kind, tavor_table_reserved(t, kind),
+                     mtt_segment_size(cmd->in));
     case TABLE_MGM:
         entry_size = 1 << tavor_get(cmd->in, HCA_LOG_MGM_SIZE);
         break;
@@ -158,10 +121,10 @@ static TavorStatus place_kind(Tavor *t, const TavorCommand *cmd,
         break;
     }
     log = tavor_get(cmd->in, tables[kind].log_count);
-    if (log > max_log || 1u << log <= tables[kind].reserved) {
+    if (log > max_log || 1u << log <= tavor_table_reserved(t, kind)) {
         return tavor_refuse(t, cmd, STATUS_BEYOND_LIMITS,
                             "the %s table cannot have 2^%u entries",
-                            tables[kind].name, log);
+                            tavor_table_name(kind), log);
     }
     return place(t, cmd, kind, 1u << log, entry_size);
 }
@@ -173,14 +136,15 @@ static void format_tables(Tavor *t)
     const unsigned step = 1 << MIN_LOG_MGM_SIZE;
 
     for (uint64_t at = 0; at < mpt->size; at += MPT_SIZE) {
-        tavor_set(tavor_ddr(t, mpt->offset + at), MPT_STATUS, MPT_INVALID);
+        tavor_set(tavor_ddr_bytes(t, mpt->offset + at), MPT_STATUS,
+                  MPT_INVALID);
     }
     for (uint64_t at = 0; at < mgm->size; at += step) {
-        memset(tavor_ddr(t, mgm->offset + at), 0, step);
+        memset(tavor_ddr_bytes(t, mgm->offset + at), 0, step);
     }
 }
 
-TavorStatus tavor_layout_place(Tavor *t, const TavorCommand *cmd)
+TavorStatus tavor_ddr_place_tables(Tavor *t, const TavorCommand *cmd)
 {
     unsigned log_mgm_size = tavor_get(cmd->in, HCA_LOG_MGM_SIZE);
     uint32_t hash_size = tavor_get(cmd->in, HCA_MGM_HASH_SIZE);
@@ -200,10 +164,26 @@ TavorStatus tavor_layout_place(Tavor *t, const TavorCommand *cmd)
         TavorStatus status = place_kind(t, cmd, kind);
 
         if (status) {
-            tavor_layout_clear(t);
+            tavor_ddr_clear_tables(t);
             return status;
         }
     }
     format_tables(t);
+    return STATUS_OK;
+}
+
+TavorStatus tavor_ddr_check_mpt(Tavor *t, const TavorCommand *cmd,
+                                const uint8_t *mpt)
+{
+    uint64_t mtt = ldq_be_p(mpt + MPT_MTT);
+
+    if (!tavor_get(mpt, MPT_MEMORY_CYCLES)) {
+        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
+                            "the memory cycles bit is clear");
+    }
+    if (tavor_region_mtt_entries(mpt) && mtt % mtt_segment_size(t->hca)) {
+        return tavor_refuse(t, cmd, STATUS_BAD_SEGMENT,
+                            "no MTT segment starts at 0x%" PRIx64, mtt);
+    }
     return STATUS_OK;
 }

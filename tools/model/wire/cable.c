@@ -246,7 +246,8 @@ void tavor_cable_control(Tavor *t, const char *request, Error **errp)
     unsigned number;
 
     if (g_strv_length(words) >= 2 &&
-        !qemu_strtoui(words[0], NULL, 10, &number) && tavor_is_port(number)) {
+        !qemu_strtoui(words[0], NULL, 10, &number) &&
+        tavor_is_port(t, number)) {
         TavorPort *port = &t->ports[number - 1];
         bool pull = g_str_equal(words[1], "pull");
 

@@ -1,36 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Unreliable datagrams: UD QPs, and QP0 and QP1 with their raw sends. */
 #include "qemu/osdep.h"
-#include "../core/qp.h"
+#include "../core/family.h"
 
 #define QKEY_FROM_CONTEXT BIT(31)
-
-static bool read_vector(TavorQP *qp, const uint8_t *wqe, uint8_t *vector)
-{
-    Tavor *t = qp->object.card;
-    bool protected = tavor_get(t->hca, HCA_PROTECTED_AV);
-    TavorAccess access = {
-        .key = protected ? tavor_get(t->hca, HCA_AV_KEY)
-                         : tavor_get(wqe, WQE_UD_AV_KEY),
-        .pd = protected ? tavor_get(t->hca, HCA_AV_PD) : qp_get(qp, QPC_PD),
-        .right = RIGHT_LOCAL_READ,
-        .address = ldq_be_p(wqe + WQE_UD_AV_ADDRESS) & -PATH_SIZE,
-    };
-    const char *other;
-    uint64_t offset;
-
-    if (tavor_ddr_offset(t, access.address, PATH_SIZE, &offset)) {
-        other = tavor_layout_anything_in(t, offset, PATH_SIZE);
-        if (other) {
-            tavor_misuse(t, qp_get(qp, QPC_UAR), VIOLATION_LAYOUT,
-                         "an address vector overlaps the %s area", other);
-        }
-    }
-    if (protected && !tavor_get(t->hca, HCA_AV_TRANSLATE)) {
-        return tavor_dma(t, access.address, vector, PATH_SIZE, false);
-    }
-    return tavor_region_copy(t, &access, vector, PATH_SIZE, false);
-}
 
 static TavorSyndrome check_vector(TavorQP *qp, const uint8_t *vector,
                                   uint64_t length)
@@ -73,7 +46,7 @@ static TavorSyndrome send_ud(TavorQP *qp, const TavorSend *send)
         .length = send->data.length,
     };
 
-    if (!read_vector(qp, send->wqe, vector)) {
+    if (!qp_family(qp)->read_address_vector(qp, send->wqe, vector)) {
         return SYNDROME_LOCAL_PROTECTION;
     }
     syndrome = check_vector(qp, vector, send->data.length);

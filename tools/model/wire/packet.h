@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* InfiniBand packets, from the LRH to the VCRC. */
-#ifndef HW_TAVOR_PACKET_H
-#define HW_TAVOR_PACKET_H
+#ifndef HW_TAVOR_WIRE_PACKET_H
+#define HW_TAVOR_WIRE_PACKET_H
 
-#include "../core/formats.h"
+#include "../core/field.h"
 
 enum {
     LRH_SIZE = 8,

@@ -32,7 +32,7 @@ static uint16_t port_counters(Tavor *t, uint8_t *data, bool set)
     unsigned select = tavor_get(data, COUNTERS_SELECT);
     uint8_t *counters;
 
-    if (!tavor_is_port(number)) {
+    if (!tavor_is_port(t, number)) {
         return MAD_BAD_FIELD;
     }
     counters = t->ports[number - 1].counters;

@@ -144,7 +144,7 @@ uint8_t tavor_port_vl(const TavorPort *port, unsigned sl)
 TavorPort *tavor_port_require(Tavor *t, const TavorCommand *cmd,
                               uint32_t number)
 {
-    if (!tavor_is_port(number)) {
+    if (!tavor_is_port(t, number)) {
         tavor_refuse(t, cmd, STATUS_BAD_PARAMETER, "there is no port %u",
                      number);
         return NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The requester: turns send WQEs into packets, and responses into progress. */
 #include "qemu/osdep.h"
-#include "../core/qp.h"
+#include "../core/family.h"
 
 enum {
     /* Unacknowledged packets; a retry sends no more than this again. */
@@ -208,7 +208,7 @@ static TavorSend *fetch(TavorQP *qp)
     if (qp_state(qp) != QP_RTS || qp->sq.fetched_count >= BIT(log_limit)) {
         return NULL;
     }
-    send = tavor_send_fetch(qp);
+    send = qp_family(qp)->fetch_send(qp);
     if (send) {
         send->psn = qp->requester.unsent_psn;
         tavor_set(qp->context, QPC_SEND_PSN, send->psn + send->packets);

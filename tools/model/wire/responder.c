@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The responder of RC and UC QPs. A verdict is an AETH syndrome. */
 #include "qemu/osdep.h"
-#include "../core/qp.h"
+#include "../core/family.h"
 
 enum {
     /* Above twice the greatest depth: reads, and an ACK between each two. */
@@ -33,7 +33,7 @@ static uint32_t depth(const TavorQP *qp)
 /* The codes stand for 0, 1, 2, 3, 4, 6, 8, 12, 16, 24... */
 static uint8_t credit_code(const TavorQP *qp)
 {
-    uint32_t credits = qp->rq.credits;
+    uint32_t credits = qp_family(qp)->receives_posted(qp);
     int log = 31 - clz32(credits | 1);
 
     if (qp_get(qp, QPC_NO_CREDITS)) {
@@ -268,10 +268,21 @@ static uint8_t execute_read(TavorQP *qp, const TavorPacket *packet, bool is_new)
     return AETH_ACK;
 }
 
-static uint8_t *rdb_entry(TavorQP *qp, unsigned index)
+/* The RDB keeps the results of recent atomics, for requests that come again. */
+static uint64_t rdb_offset(const TavorQP *qp, unsigned index)
 {
-    return tavor_ddr(qp->object.card,
-                     qp->responder.rdb.start + index % depth(qp) * RDB_SIZE);
+    return qp->responder.rdb.start + index % depth(qp) * RDB_SIZE;
+}
+
+static void rdb_save_atomic(TavorQP *qp, uint32_t psn, uint64_t original)
+{
+    uint8_t entry[RDB_SIZE] = { 0 };
+
+    tavor_set(entry, RDB_PSN, psn);
+    stq_be_p(entry + RDB_ORIGINAL, original);
+    tavor_context_write(qp->object.card,
+                        rdb_offset(qp, qp->responder.atomics_saved++), entry,
+                        RDB_SIZE);
 }
 
 static uint8_t execute_atomic(TavorQP *qp, const TavorPacket *packet)
@@ -281,7 +292,6 @@ static uint8_t execute_atomic(TavorQP *qp, const TavorPacket *packet)
     bool swap = !!tavor_get(t->hca, HCA_BIG_ENDIAN_HOST) != HOST_BIG_ENDIAN;
     bool adds = packet->opcode == OP_FETCH_ADD;
     uint64_t word, original;
-    uint8_t *saved;
 
     if (!qp_get(qp, QPC_REMOTE_ATOMIC) || packet->address % sizeof(word)) {
         return AETH_INVALID;
@@ -297,9 +307,7 @@ static uint8_t execute_atomic(TavorQP *qp, const TavorPacket *packet)
             return AETH_ACCESS;
         }
     }
-    saved = rdb_entry(qp, qp->responder.atomics_saved++);
-    tavor_set(saved, RDB_PSN, packet->psn);
-    stq_be_p(saved + RDB_ORIGINAL, original);
+    rdb_save_atomic(qp, packet->psn, original);
     count_message(qp);
     respond(qp, (Response) {
         .opcode = OP_ATOMIC_ACK, .psn = packet->psn, .counted = true,
@@ -350,8 +358,10 @@ static void repeat_atomic(TavorQP *qp, uint32_t psn)
     unsigned saved = qp->responder.atomics_saved;
 
     for (unsigned age = 1; age <= MIN(saved, depth(qp)); age++) {
-        const uint8_t *entry = rdb_entry(qp, saved - age);
+        uint8_t entry[RDB_SIZE];
 
+        tavor_context_read(qp->object.card, rdb_offset(qp, saved - age), entry,
+                           RDB_SIZE);
         if (tavor_get(entry, RDB_PSN) == psn) {
             respond(qp, (Response) {
                 .opcode = OP_ATOMIC_ACK, .psn = psn,

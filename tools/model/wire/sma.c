@@ -68,13 +68,13 @@ static void get_node_info(const TavorPort *port, uint8_t *data)
 
     memset(data, 0, SMP_DATA_SIZE);
     tavor_set(data, NODE_VERSIONS_AND_TYPE, 0x010101);
-    tavor_set(data, NODE_PORTS, TAVOR_PORTS);
+    tavor_set(data, NODE_PORTS, t->chip->ports);
     stq_be_p(data + NODE_SYSTEM_GUID, t->system_guid);
     stq_be_p(data + NODE_GUID, t->node_guid);
     memcpy(data + NODE_PORT_GUID, port->guids, 8);
     tavor_set(data, NODE_PKEYS, TAVOR_PKEYS);
     tavor_set(data, NODE_DEVICE, t->device_id);
-    tavor_set(data, NODE_REVISION, tavor_revision(t));
+    tavor_set(data, NODE_REVISION, t->chip->revision);
     tavor_set(data, NODE_LOCAL_PORT, port->number);
     tavor_set(data, NODE_VENDOR, OUI_MELLANOX);
 }
@@ -175,7 +175,7 @@ static uint16_t port_info(TavorPort *port, uint8_t *data, uint32_t modifier,
     bool reregister = set && tavor_get(data, PORT_REREGISTER), ok = true;
     TavorPort *subject;
 
-    if (!tavor_is_port(number)) {
+    if (!tavor_is_port(port->card, number)) {
         return MAD_BAD_FIELD;
     }
     subject = &port->card->ports[number - 1];
@@ -224,9 +224,8 @@ uint16_t tavor_sma_process(TavorPort *port, uint8_t *mad, bool hide_key)
     }
     switch (attribute) {
     case ATTRIBUTE_NODE_DESCRIPTION:
-        strpadcpy((char *)data, SMP_DATA_SIZE, tavor_is_express(port->card)
-                  ? "MT25208 InfiniHostEx Mellanox Technologies"
-                  : "MT23108 InfiniHost Mellanox Technologies", '\0');
+        strpadcpy((char *)data, SMP_DATA_SIZE,
+                  port->card->chip->node_description, '\0');
         return 0;
     case ATTRIBUTE_NODE_INFO:
         get_node_info(port, data);

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The chips that the model can be. */
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "family.h"
+
+static const TavorChip chips[] = {
+    {
+        .device_id = DEVICE_MT23108,
+        .family = &tavor_ddr_family,
+        .revision = 0xa1,
+        .ports = 2,
+        .node_description = "MT23108 InfiniHost Mellanox Technologies",
+        .firmware = { 3, 5, 0 },
+        .old_firmware = { 3, 0, 2 },
+    },
+    {
+        .device_id = DEVICE_MT25208_COMPAT,
+        .family = &tavor_ddr_family,
+        .revision = 0xa0,
+        .ports = 2,
+        .pci_express = true,
+        .node_description = "MT25208 InfiniHostEx Mellanox Technologies",
+        .board_id = "MT_00B0010001",
+        .firmware = { 4, 8, 200 },
+        .old_firmware = { 4, 6, 2 },
+    },
+};
+
+const TavorChip *tavor_chip_find(uint16_t device_id, Error **errp)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+
+    for (size_t i = 0; i < ARRAY_SIZE(chips); i++) {
+        if (chips[i].device_id == device_id) {
+            return &chips[i];
+        }
+        g_string_append_printf(known, "%s0x%04x", i ? " or " : "",
+                               chips[i].device_id);
+    }
+    error_setg(errp, "device-id must be %s", known->str);
+    return NULL;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Interrupts. An EQ's selector names an INTx pin or an MSI or MSI-X vector. */
+#include "qemu/osdep.h"
+#include "hw/pci/msi.h"
+#include "hw/pci/msix.h"
+#include "tavor.h"
+
+enum {
+    LAST_LOW_PIN = 39,
+    NO_INTERRUPT = 60,
+    HIGH_PIN = 63,
+    FIRST_MESSAGE = 0x80,
+    LAST_MESSAGE = 0xbf,
+};
+
+bool tavor_interrupt_is_valid(unsigned selector)
+{
+    return selector <= LAST_LOW_PIN || selector == NO_INTERRUPT ||
+           selector == HIGH_PIN ||
+           (selector >= FIRST_MESSAGE && selector <= LAST_MESSAGE);
+}
+
+static bool send_message(Tavor *t, unsigned vector)
+{
+    PCIDevice *pci = PCI_DEVICE(t);
+
+    if (t->faults.messages_lost || !tavor_can_dma(t)) {
+        return false;
+    }
+    if (msix_enabled(pci) && vector < TAVOR_VECTORS) {
+        msix_notify(pci, vector);
+    } else if (msi_enabled(pci) &&
+               vector < MIN(msi_nr_vectors_allocated(pci), TAVOR_VECTORS)) {
+        msi_notify(pci, vector);
+    } else {
+        return false;
+    }
+    t->stats.by_vector[vector]++;
+    return true;
+}
+
+static bool assert_pin(Tavor *t, unsigned pin)
+{
+    PCIDevice *pci = PCI_DEVICE(t);
+
+    if (pin != t->inta_pin || msix_enabled(pci) || msi_enabled(pci)) {
+        return false;
+    }
+    pci_irq_assert(pci);
+    t->stats.interrupts_intx++;
+    return true;
+}
+
+void tavor_interrupt_raise(Tavor *t, unsigned selector)
+{
+    if (selector == NO_INTERRUPT) {
+        return;
+    }
+    /* A card that takes no writes could never have its pin cleared. */
+    if (!t->faults.interrupts_lost && !t->faults.off_the_bus &&
+        !t->reads_all_ones &&
+        (selector >= FIRST_MESSAGE ? send_message(t, selector - FIRST_MESSAGE)
+                                   : assert_pin(t, selector))) {
+        t->stats.interrupts++;
+    } else {
+        t->stats.interrupts_lost++;
+    }
+}

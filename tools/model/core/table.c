@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Context memory: access to it, and which table has which part. */
+#include "qemu/osdep.h"
+#include "qemu/range.h"
+#include "family.h"
+
+static const char *const table_names[TABLE_KINDS] = {
+    [TABLE_QP] = "QP",
+    [TABLE_SRQ] = "SRQ",
+    [TABLE_CQ] = "CQ",
+    [TABLE_EQ] = "EQ",
+    [TABLE_MPT] = "MPT",
+    [TABLE_EXTENDED_QP] = "extended QP",
+    [TABLE_MGM] = "multicast",
+    [TABLE_SCRATCH] = "UAR scratch",
+    [TABLE_RESERVED_MTT] = "reserved MTT",
+    [TABLE_FIRMWARE] = "firmware",
+};
+
+const char *tavor_table_name(TavorTableKind kind)
+{
+    return table_names[kind];
+}
+
+uint32_t tavor_table_reserved(const Tavor *t, TavorTableKind kind)
+{
+    return t->family->reserved[kind];
+}
+
+void tavor_context_read(Tavor *t, uint64_t offset, void *buf, size_t size)
+{
+    t->family->context_copy(t, offset, buf, size, false);
+}
+
+void tavor_context_write(Tavor *t, uint64_t offset, const void *buf,
+                         size_t size)
+{
+    t->family->context_copy(t, offset, (void *)buf, size, true);
+}
+
+const char *tavor_table_overlap(Tavor *t, uint64_t offset, uint64_t size)
+{
+    for (int kind = 0; kind < TABLE_KINDS; kind++) {
+        const TavorTable *table = &t->tables[kind];
+
+        if (table->size &&
+            ranges_overlap(offset, size, table->offset, table->size)) {
+            return table_names[kind];
+        }
+    }
+    if (interval_tree_iter_first(&t->rdb_claims, offset, offset + size - 1)) {
+        return "RDB";
+    }
+    return NULL;
+}
+
+const char *tavor_table_or_mtt_overlap(Tavor *t, uint64_t offset, uint64_t size)
+{
+    if (interval_tree_iter_first(&t->mtt_claims, offset, offset + size - 1)) {
+        return "MTT";
+    }
+    return tavor_table_overlap(t, offset, size);
+}
