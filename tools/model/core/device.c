@@ -158,6 +158,7 @@ static void card_exit(PCIDevice *pci)
     t->faults.off_the_bus = true;
     timer_del(&t->reset_timer);
     timer_del(&t->engine_timer);
+    timer_del(&t->sleep_timer);
     tavor_config_destroy(t);
 }
 

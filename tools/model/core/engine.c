@@ -39,9 +39,8 @@ static void move_to(TavorQP *qp, TavorQPList *list)
     }
 }
 
-void tavor_qp_wake(void *opaque)
+void tavor_qp_wake(TavorQP *qp)
 {
-    TavorQP *qp = opaque;
     Tavor *t = qp->object.card;
 
     if (qp->list != &t->runnable) {
@@ -50,16 +49,60 @@ void tavor_qp_wake(void *opaque)
     }
 }
 
-/* It may wake earlier: a step looks at the clock and asks again. */
+/*
+ * Sleeping QPs wait in a tree, by time, and share one timer. QEMU keeps its
+ * timers in a sorted list, so a timer for each QP would make every timer in
+ * the machine cost a walk over all QPs.
+ */
+static TavorQP *first_sleeping_qp(Tavor *t)
+{
+    IntervalTreeNode *node = interval_tree_iter_first(&t->sleeping, 0,
+                                                      UINT64_MAX);
+
+    return node ? container_of(node, TavorQP, wake_time) : NULL;
+}
+
+static void qp_cancel_sleep(TavorQP *qp)
+{
+    if (qp->wake_time.start) {
+        interval_tree_remove(&qp->wake_time, &qp->object.card->sleeping);
+        qp->wake_time.start = 0;
+    }
+}
+
+static void wake_sleeping_qps(void *opaque)
+{
+    Tavor *t = opaque;
+    uint64_t now = tavor_now();
+    TavorQP *qp;
+
+    while ((qp = first_sleeping_qp(t)) && qp->wake_time.start <= now) {
+        qp_cancel_sleep(qp);
+        tavor_qp_wake(qp);
+    }
+    if (qp) {
+        timer_mod(&t->sleep_timer, qp->wake_time.start);
+    }
+}
+
+/* An earlier request stands: the QP's step checks the time, and asks again. */
 void tavor_qp_wake_at(TavorQP *qp, int64_t time)
 {
-    timer_mod_anticipate_ns(&qp->timer, time);
+    Tavor *t = qp->object.card;
+
+    if (qp->wake_time.start && qp->wake_time.start <= (uint64_t)time) {
+        return;
+    }
+    qp_cancel_sleep(qp);
+    qp->wake_time.start = qp->wake_time.last = time;
+    interval_tree_insert(&qp->wake_time, &t->sleeping);
+    timer_mod_anticipate_ns(&t->sleep_timer, time);
 }
 
 void tavor_qp_unschedule(TavorQP *qp)
 {
     move_to(qp, NULL);
-    timer_del(&qp->timer);
+    qp_cancel_sleep(qp);
 }
 
 void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size)
@@ -80,7 +123,7 @@ static TavorQPList *step(Tavor *t, TavorQP *qp)
 
     tavor_qp_flush(qp);
     if (tavor_route_is_congested(qp_port(qp))) {
-        return &t->blocked;
+        return &t->blocked[qp_port(qp)->number - 1];
     }
     if (qp->paced_until && qp->paced_until > tavor_now()) {
         tavor_qp_wake_at(qp, qp->paced_until);
@@ -91,22 +134,31 @@ static TavorQPList *step(Tavor *t, TavorQP *qp)
     return worked ? &t->runnable : NULL;
 }
 
-static bool unblock(Tavor *t)
+/*
+ * Lets one blocked QP run on each port that has room. Waking them all would
+ * cost a walk over all of them whenever a few packets have left.
+ */
+static void unblock_qps(Tavor *t)
 {
-    TavorQP *qp, *next;
+    for (int i = 0; i < TAVOR_PORTS; i++) {
+        TavorQP *qp = QTAILQ_FIRST(&t->blocked[i]);
 
-    QTAILQ_FOREACH_SAFE(qp, &t->blocked, entry, next) {
-        if (!tavor_route_is_congested(qp_port(qp))) {
+        if (qp && !tavor_route_is_congested(&t->ports[i])) {
             move_to(qp, &t->runnable);
         }
     }
-    return tavor_can_dma(t) && !QTAILQ_EMPTY(&t->runnable);
+}
+
+static TavorQP *next_runnable_qp(Tavor *t)
+{
+    unblock_qps(t);
+    return tavor_can_dma(t) ? QTAILQ_FIRST(&t->runnable) : NULL;
 }
 
 static void run_qps(Tavor *t, int budget)
 {
     while (budget-- > 0) {
-        TavorQP *qp = tavor_can_dma(t) ? QTAILQ_FIRST(&t->runnable) : NULL;
+        TavorQP *qp = next_runnable_qp(t);
 
         if (qp) {
             TavorQPList *list;
@@ -116,7 +168,7 @@ static void run_qps(Tavor *t, int budget)
             if (list && !qp->list) {
                 move_to(qp, list);
             }
-        } else if (!tavor_route_deliver_local(t) && !unblock(t)) {
+        } else if (!tavor_route_deliver_local(t)) {
             return;
         }
     }
@@ -142,7 +194,7 @@ void tavor_engine_leave(Tavor *t, bool was_inside)
         tavor_cable_flush(&t->ports[i]);
     }
     tavor_capture_flush(t);
-    if (unblock(t) || t->local_packets->len) {
+    if (next_runnable_qp(t) || t->local_packets->len) {
         tavor_engine_wake(t);
     }
     DEVICE(t)->mem_reentrancy_guard.engaged_in_io = was_inside;
@@ -164,6 +216,9 @@ static void run(void *opaque)
 void tavor_engine_init(Tavor *t)
 {
     QTAILQ_INIT(&t->runnable);
-    QTAILQ_INIT(&t->blocked);
+    for (int i = 0; i < TAVOR_PORTS; i++) {
+        QTAILQ_INIT(&t->blocked[i]);
+    }
+    timer_init_ns(&t->sleep_timer, QEMU_CLOCK_VIRTUAL, wake_sleeping_qps, t);
     timer_init_ns(&t->engine_timer, QEMU_CLOCK_VIRTUAL, run, t);
 }

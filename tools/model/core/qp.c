@@ -311,7 +311,6 @@ static TavorStatus create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
         srq->object.users++;
     }
     QTAILQ_INIT(&qp->sq.fetched);
-    timer_init_ns(&qp->timer, QEMU_CLOCK_VIRTUAL, tavor_qp_wake, qp);
     tavor_qp_set_state(qp, QP_INIT);
     return STATUS_OK;
 }

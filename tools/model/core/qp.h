@@ -69,7 +69,7 @@ struct TavorQP {
 
     QTAILQ_ENTRY(TavorQP) entry;
     TavorQPList *list;          /* runnable, blocked or none */
-    QEMUTimer timer;
+    IntervalTreeNode wake_time; /* in Tavor.sleeping unless start is 0 */
     int64_t paced_until;
 };
 
@@ -148,7 +148,7 @@ void tavor_qp_flush(TavorQP *qp);
 void tavor_qp_free(void *qp);
 
 /* engine.c */
-void tavor_qp_wake(void *qp);
+void tavor_qp_wake(TavorQP *qp);
 void tavor_qp_wake_at(TavorQP *qp, int64_t time);
 void tavor_qp_unschedule(TavorQP *qp);
 void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size);

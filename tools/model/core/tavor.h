@@ -126,8 +126,10 @@ struct Tavor {
     uint32_t special_qps[2];
 
     /* The engine */
-    QEMUTimer engine_timer;
-    TavorQPList runnable, blocked;
+    QEMUTimer engine_timer, sleep_timer;
+    TavorQPList runnable;
+    TavorQPList blocked[TAVOR_PORTS];   /* QPs whose port is congested */
+    IntervalTreeRoot sleeping;
     GByteArray *local_packets, *local_spare;
 };
 
