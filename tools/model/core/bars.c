@@ -10,7 +10,7 @@ enum {
     REG_CLEAR_PIN_LOW = 0xf00dc,
 };
 
-/* Counts an access and tells whether the card takes it. */
+/* Counts an access. Returns false if a reset or a fault keeps it out. */
 bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write)
 {
     if (write) {
@@ -30,7 +30,7 @@ bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write)
     return !t->faults.off_the_bus;
 }
 
-static bool is_whole_words(Tavor *t, hwaddr address, unsigned size)
+static bool check_register_access(Tavor *t, hwaddr address, unsigned size)
 {
     if (size < 4 || address % size) {
         tavor_violation(t, VIOLATION_REGISTER,
@@ -41,7 +41,7 @@ static bool is_whole_words(Tavor *t, hwaddr address, unsigned size)
     return true;
 }
 
-static uint32_t read_register(Tavor *t, hwaddr address)
+static uint32_t bar0_read_word(Tavor *t, hwaddr address)
 {
     uint32_t value;
 
@@ -60,24 +60,24 @@ static uint32_t read_register(Tavor *t, hwaddr address)
     }
 }
 
-static void clear_pins(Tavor *t, uint64_t pins)
+static void clear_intx_pins(Tavor *t, uint64_t pins)
 {
     if (pins & BIT_ULL(t->inta_pin)) {
         pci_irq_deassert(PCI_DEVICE(t));
     }
 }
 
-static void write_register(Tavor *t, hwaddr address, uint32_t value)
+static void bar0_write_word(Tavor *t, hwaddr address, uint32_t value)
 {
     switch (address) {
     case REG_HCR ... REG_HCR + HCR_SIZE - 1:
         tavor_command_write_hcr(t, address - REG_HCR, value);
         break;
     case REG_CLEAR_PIN_HIGH:
-        clear_pins(t, (uint64_t)value << 32);
+        clear_intx_pins(t, (uint64_t)value << 32);
         break;
     case REG_CLEAR_PIN_LOW:
-        clear_pins(t, value);
+        clear_intx_pins(t, value);
         break;
     case REG_RESET:
         if (value == 1) {
@@ -95,36 +95,36 @@ static void write_register(Tavor *t, hwaddr address, uint32_t value)
     }
 }
 
-static uint64_t registers_read(void *t, hwaddr address, unsigned size)
+static uint64_t tavor_bar0_read(void *t, hwaddr address, unsigned size)
 {
     uint64_t value = 0;
 
     if (!tavor_bar_accepts(t, BAR_REGISTERS, address, false) ||
-        !is_whole_words(t, address, size)) {
+        !check_register_access(t, address, size)) {
         return UINT64_MAX;
     }
     for (unsigned i = 0; i < size; i += 4) {
-        value = value << 32 | read_register(t, address + i);
+        value = value << 32 | bar0_read_word(t, address + i);
     }
     return value;
 }
 
-static void registers_write(void *t, hwaddr address, uint64_t value,
-                            unsigned size)
+static void tavor_bar0_write(void *t, hwaddr address, uint64_t value,
+                             unsigned size)
 {
     if (!tavor_bar_accepts(t, BAR_REGISTERS, address, true) ||
-        !is_whole_words(t, address, size)) {
+        !check_register_access(t, address, size)) {
         return;
     }
     if (size == 8) {
-        write_register(t, address, value >> 32);
+        bar0_write_word(t, address, value >> 32);
         address += 4;
     }
-    write_register(t, address, value);
+    bar0_write_word(t, address, value);
 }
 
-static uint64_t uar_read(void *opaque, hwaddr address,
-                         unsigned size G_GNUC_UNUSED)
+static uint64_t tavor_bar2_read(void *opaque, hwaddr address,
+                                unsigned size G_GNUC_UNUSED)
 {
     Tavor *t = opaque;
 
@@ -136,19 +136,21 @@ static uint64_t uar_read(void *opaque, hwaddr address,
     return UINT64_MAX;
 }
 
-static void uar_write(void *t, hwaddr address, uint64_t value, unsigned size)
+static void tavor_bar2_write(void *t, hwaddr address, uint64_t value,
+                             unsigned size)
 {
     if (tavor_bar_accepts(t, BAR_UAR, address, true)) {
         tavor_uar_write(t, address, value, size);
     }
 }
 
-static const MemoryRegionOps registers_ops =
-    TAVOR_BAR_OPS(registers_read, registers_write);
-static const MemoryRegionOps uar_ops = TAVOR_BAR_OPS(uar_read, uar_write);
+static const MemoryRegionOps bar0_ops =
+    TAVOR_BAR_OPS(tavor_bar0_read, tavor_bar0_write);
+static const MemoryRegionOps bar2_ops =
+    TAVOR_BAR_OPS(tavor_bar2_read, tavor_bar2_write);
 
-static void add_bar(Tavor *t, int bar, const char *name,
-                    const MemoryRegionOps *ops, uint8_t type)
+static void register_bar(Tavor *t, int bar, const char *name,
+                         const MemoryRegionOps *ops, uint8_t type)
 {
     MemoryRegion *region = &t->bars[bar / 2];
     uint64_t size = t->bar_sizes[bar / 2];
@@ -164,7 +166,7 @@ void tavor_bars_init(Tavor *t)
 {
     const uint8_t prefetchable = PCI_BASE_ADDRESS_MEM_PREFETCH;
 
-    add_bar(t, BAR_REGISTERS, "tavor-registers", &registers_ops, 0);
-    add_bar(t, BAR_UAR, "tavor-uar", &uar_ops, prefetchable);
-    add_bar(t, BAR_DDR, "tavor-ddr", t->family->bar4_ops, prefetchable);
+    register_bar(t, BAR_REGISTERS, "tavor-registers", &bar0_ops, 0);
+    register_bar(t, BAR_UAR, "tavor-uar", &bar2_ops, prefetchable);
+    register_bar(t, BAR_DDR, "tavor-ddr", t->family->bar4_ops, prefetchable);
 }

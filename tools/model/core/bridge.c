@@ -15,7 +15,7 @@ enum {
     PCIX_UPSTREAM_SPLIT = PCIX_CAPABILITY + 0x08,
     PCIX_DOWNSTREAM_SPLIT = PCIX_CAPABILITY + 0x0c,
 
-    /* The commitment limit, above the read-only capacity. */
+    /* Split transaction control: the limit in 31:16, the capacity in 15:0. */
     SPLIT_AT_RESET = 0x00200020,
 };
 
@@ -27,14 +27,14 @@ struct TavorBridge {
     bool resetting;
 };
 
-static TavorBridge *as_bridge(PCIDevice *pci)
+static TavorBridge *to_tavor_bridge(PCIDevice *pci)
 {
     return (TavorBridge *)object_dynamic_cast(OBJECT(pci), TYPE_TAVOR_BRIDGE);
 }
 
 void tavor_bridge_start_reset(PCIDevice *pci)
 {
-    TavorBridge *bridge = as_bridge(pci);
+    TavorBridge *bridge = to_tavor_bridge(pci);
 
     if (bridge) {
         bridge->resetting = true;
@@ -43,7 +43,7 @@ void tavor_bridge_start_reset(PCIDevice *pci)
 
 bool tavor_bridge_finish_reset(PCIDevice *pci)
 {
-    if (!as_bridge(pci)) {
+    if (!to_tavor_bridge(pci)) {
         return false;
     }
     pci_device_reset(pci);
@@ -51,7 +51,8 @@ bool tavor_bridge_finish_reset(PCIDevice *pci)
     return true;
 }
 
-static uint32_t bridge_config_read(PCIDevice *pci, uint32_t address, int size)
+static uint32_t tavor_bridge_config_read(PCIDevice *pci, uint32_t address,
+                                         int size)
 {
     if (TAVOR_BRIDGE(pci)->resetting) {
         return MAKE_64BIT_MASK(0, size * 8);
@@ -59,15 +60,15 @@ static uint32_t bridge_config_read(PCIDevice *pci, uint32_t address, int size)
     return pci_default_read_config(pci, address, size);
 }
 
-static void bridge_config_write(PCIDevice *pci, uint32_t address,
-                                uint32_t value, int size)
+static void tavor_bridge_config_write(PCIDevice *pci, uint32_t address,
+                                      uint32_t value, int size)
 {
     if (!TAVOR_BRIDGE(pci)->resetting) {
         pci_bridge_write_config(pci, address, value, size);
     }
 }
 
-static void bridge_reset(DeviceState *dev)
+static void tavor_bridge_reset(DeviceState *dev)
 {
     PCIDevice *pci = PCI_DEVICE(dev);
 
@@ -78,7 +79,7 @@ static void bridge_reset(DeviceState *dev)
     pci_set_long(pci->config + PCIX_DOWNSTREAM_SPLIT, SPLIT_AT_RESET);
 }
 
-static void bridge_realize(PCIDevice *pci, Error **errp)
+static void tavor_bridge_realize(PCIDevice *pci, Error **errp)
 {
     if (pci_add_capability(pci, PCI_CAP_ID_PCIX, PCIX_CAPABILITY, PCIX_SIZE,
                            errp) < 0) {
@@ -104,21 +105,22 @@ static const VMStateDescription bridge_vmstate = {
     .unmigratable = true,
 };
 
-static void bridge_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
+static void tavor_bridge_class_init(ObjectClass *class,
+                                    void *data G_GNUC_UNUSED)
 {
     DeviceClass *device = DEVICE_CLASS(class);
     PCIDeviceClass *pci = PCI_DEVICE_CLASS(class);
 
-    pci->realize = bridge_realize;
+    pci->realize = tavor_bridge_realize;
     pci->exit = pci_bridge_exitfn;
-    pci->config_read = bridge_config_read;
-    pci->config_write = bridge_config_write;
+    pci->config_read = tavor_bridge_config_read;
+    pci->config_write = tavor_bridge_config_write;
     pci->vendor_id = VENDOR_MELLANOX;
     pci->device_id = DEVICE_MT23108_BRIDGE;
     pci->revision = 0xa1;
     device->desc = "Mellanox MT23108 PCI-X bridge";
     device->vmsd = &bridge_vmstate;
-    device_class_set_legacy_reset(device, bridge_reset);
+    device_class_set_legacy_reset(device, tavor_bridge_reset);
     device_class_set_props(device, bridge_properties);
     set_bit(DEVICE_CATEGORY_BRIDGE, device->categories);
 }
@@ -128,7 +130,7 @@ static const TypeInfo bridge_types[] = {
         .name = TYPE_TAVOR_BRIDGE,
         .parent = TYPE_PCI_BRIDGE,
         .instance_size = sizeof(TavorBridge),
-        .class_init = bridge_class_init,
+        .class_init = tavor_bridge_class_init,
         .interfaces = (InterfaceInfo[]) {
             { INTERFACE_CONVENTIONAL_PCI_DEVICE },
             { }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The command register, and the life of a command. */
+/* The command register (HCR): accepts, runs and completes commands. */
 #include "qemu/osdep.h"
 #include "command.h"
 #include "ring.h"
@@ -24,7 +24,7 @@ static bool has_immediate_output(const Tavor *t, const TavorCommand *cmd)
     return type && type->out_size == OUT_IMMEDIATE;
 }
 
-static TavorViolation violation_behind(TavorStatus status)
+static TavorViolation violation_for_status(TavorStatus status)
 {
     switch (status) {
     case STATUS_RESERVED:
@@ -48,13 +48,13 @@ TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
     va_start(args, format);
     text = g_strdup_vprintf(format, args);
     va_end(args);
-    tavor_violation(t, violation_behind(status), "%s: %s",
+    tavor_violation(t, violation_for_status(status), "%s: %s",
                     tavor_command_name(t, cmd->opcode) ?: "HCR", text);
     return status;
 }
 
-bool tavor_mailbox(Tavor *t, const TavorCommand *cmd, uint64_t address,
-                   void *buf, size_t size, bool write)
+bool tavor_mailbox_copy(Tavor *t, const TavorCommand *cmd, uint64_t address,
+                        void *buf, size_t size, bool write)
 {
     if (!address || address % MAILBOX_ALIGNMENT) {
         tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
@@ -64,7 +64,7 @@ bool tavor_mailbox(Tavor *t, const TavorCommand *cmd, uint64_t address,
     return tavor_dma(t, address, buf, size, write);
 }
 
-static TavorStatus execute(Tavor *t, TavorCommand *cmd)
+static TavorStatus command_execute(Tavor *t, TavorCommand *cmd)
 {
     const TavorCommandType *type = t->command_types[cmd->opcode];
     TavorStatus status;
@@ -82,13 +82,15 @@ static TavorStatus execute(Tavor *t, TavorCommand *cmd)
                             "not allowed in firmware state %u", t->state);
     }
     if (type->in_size &&
-        !tavor_mailbox(t, cmd, cmd->input, cmd->in, type->in_size, false)) {
+        !tavor_mailbox_copy(t, cmd, cmd->input, cmd->in, type->in_size,
+                            false)) {
         return STATUS_INTERNAL;
     }
     cmd->out_size = MAX(type->out_size, 0);
     status = type->handler(t, cmd);
     if (!status && cmd->out_size &&
-        !tavor_mailbox(t, cmd, cmd->output, cmd->out, cmd->out_size, true)) {
+        !tavor_mailbox_copy(t, cmd, cmd->output, cmd->out, cmd->out_size,
+                            true)) {
         return STATUS_INTERNAL;
     }
     return status;
@@ -98,12 +100,12 @@ static void release_hcr(Tavor *t, uint8_t status)
 {
     tavor_set(t->hcr, HCR_STATUS, status);
     tavor_set(t->hcr, HCR_GO, 0);
-    t->hcr_taken = false;
+    t->hcr_accepted = false;
 }
 
-static void finish(Tavor *t, TavorCommand *cmd)
+static void command_complete(Tavor *t, TavorCommand *cmd)
 {
-    uint8_t status = cmd->forced_status ?: execute(t, cmd);
+    uint8_t status = cmd->forced_status ?: command_execute(t, cmd);
 
     trace_tavor_command(tavor_command_name(t, cmd->opcode) ?: "unknown",
                         cmd->op_modifier, cmd->modifier, status);
@@ -160,12 +162,12 @@ static TavorCommand *read_hcr(Tavor *t)
     return cmd;
 }
 
-static void take(Tavor *t)
+static void command_accept(Tavor *t)
 {
     g_autofree TavorCommand *cmd = read_hcr(t);
     const TavorCommandFault *fault = tavor_fault_for_command(t, cmd->opcode);
 
-    t->hcr_taken = true;
+    t->hcr_accepted = true;
     if (cmd->by_event) {
         check_event_command(t, cmd);
     }
@@ -180,7 +182,7 @@ static void take(Tavor *t)
                                                 : tavor_now() + fault->delay;
     }
     if (cmd->by_event) {
-        /* Neither output nor status in the HCR means anything now. */
+        /* The result comes in the EQE. Poison the HCR's copy of it. */
         if (has_immediate_output(t, cmd)) {
             stq_be_p(t->hcr + HCR_OUTPUT, UINT64_MAX);
         }
@@ -191,7 +193,7 @@ static void take(Tavor *t)
 
 bool tavor_command_is_posted(const Tavor *t)
 {
-    return tavor_get(t->hcr, HCR_GO) && !t->hcr_taken && !t->firmware_dead;
+    return tavor_get(t->hcr, HCR_GO) && !t->hcr_accepted && !t->firmware_dead;
 }
 
 void tavor_command_run(Tavor *t)
@@ -202,7 +204,7 @@ void tavor_command_run(Tavor *t)
         return;
     }
     if (tavor_command_is_posted(t)) {
-        take(t);
+        command_accept(t);
     }
     for (GList *at = t->in_flight.head; at; at = next) {
         TavorCommand *cmd = at->data;
@@ -210,7 +212,7 @@ void tavor_command_run(Tavor *t)
         next = at->next;
         if (cmd->due <= tavor_now()) {
             g_queue_delete_link(&t->in_flight, at);
-            finish(t, cmd);
+            command_complete(t, cmd);
             g_free(cmd);
         } else if (cmd->due != INT64_MAX) {
             tavor_engine_wake_at(t, cmd->due);
@@ -239,5 +241,5 @@ void tavor_command_reset(Tavor *t)
 {
     g_queue_clear_full(&t->in_flight, g_free);
     memset(t->hcr, 0, sizeof(t->hcr));
-    t->hcr_taken = false;
+    t->hcr_accepted = false;
 }

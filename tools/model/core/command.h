@@ -12,9 +12,9 @@ typedef struct TavorCommand {
     uint32_t modifier;
     uint64_t input, output;     /* as in the HCR */
     uint16_t token;
-    bool by_event;
-    int64_t due;
-    uint8_t forced_status;
+    bool by_event;              /* it completes with an EQE, not in the HCR */
+    int64_t due;                /* later than now only under a fault */
+    uint8_t forced_status;      /* from a fault, or 0 */
 
     uint8_t in[MAX_MAILBOX], out[MAX_MAILBOX];
     unsigned out_size;          /* a handler may change it */
@@ -64,9 +64,9 @@ bool tavor_command_is_posted(const Tavor *t);
 void tavor_command_run(Tavor *t);
 void tavor_command_reset(Tavor *t);
 const char *tavor_command_name(const Tavor *t, unsigned opcode);
-bool tavor_mailbox(Tavor *t, const TavorCommand *cmd, uint64_t address,
-                   void *buf, size_t size, bool write);
-/* Calls a violation, of the kind that suits @status, and returns @status. */
+bool tavor_mailbox_copy(Tavor *t, const TavorCommand *cmd, uint64_t address,
+                        void *buf, size_t size, bool write);
+/* Reports a violation of the kind that suits @status, and returns @status. */
 TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
                          const char *format, ...) G_GNUC_PRINTF(4, 5);
 

@@ -38,7 +38,7 @@ static unsigned vpd_offset(Tavor *t)
     return t->chip->pci_express ? PCIE_CARD_VPD : PCIX_CARD_VPD;
 }
 
-static bool add_vpd(Tavor *t, Error **errp)
+static bool add_vpd_capability(Tavor *t, Error **errp)
 {
     PCIDevice *pci = PCI_DEVICE(t);
     unsigned at = vpd_offset(t);
@@ -51,7 +51,7 @@ static bool add_vpd(Tavor *t, Error **errp)
     return true;
 }
 
-/* The flag flips when a transfer is done. Writes change nothing. */
+/* The F flag flips when a transfer is done. The VPD is read-only. */
 static void transfer_vpd(Tavor *t)
 {
     uint8_t *capability = PCI_DEVICE(t)->config + vpd_offset(t);
@@ -65,7 +65,7 @@ static void transfer_vpd(Tavor *t)
     pci_set_word(capability + PCI_VPD_ADDR, request ^ PCI_VPD_ADDR_F);
 }
 
-static bool add_msix(Tavor *t, unsigned at, Error **errp)
+static bool add_msix_capability(Tavor *t, unsigned at, Error **errp)
 {
     PCIDevice *pci = PCI_DEVICE(t);
     MemoryRegion *bar = &t->bars[BAR_REGISTERS / 2];
@@ -83,12 +83,12 @@ static bool add_msix(Tavor *t, unsigned at, Error **errp)
     return true;
 }
 
-static bool add_msi(Tavor *t, unsigned at, Error **errp)
+static bool add_msi_capability(Tavor *t, unsigned at, Error **errp)
 {
     return msi_init(PCI_DEVICE(t), at, TAVOR_VECTORS, true, false, errp) >= 0;
 }
 
-static bool add_pcix(PCIDevice *pci, Error **errp)
+static bool add_pcix_capability(PCIDevice *pci, Error **errp)
 {
     if (pci_add_capability(pci, PCI_CAP_ID_PCIX, PCIX_CARD_PCIX,
                            PCI_CAP_PCIX_SIZEOF_V0, errp) < 0) {
@@ -105,7 +105,7 @@ static bool add_pcix(PCIDevice *pci, Error **errp)
     return true;
 }
 
-static bool add_express(PCIDevice *pci, Error **errp)
+static bool add_pcie_capability(PCIDevice *pci, Error **errp)
 {
     uint8_t *config = pci->config + PCIE_CARD_PCIE;
     uint8_t *writable = pci->wmask + PCIE_CARD_PCIE;
@@ -128,28 +128,32 @@ static bool add_express(PCIDevice *pci, Error **errp)
     return pcie_aer_init(pci, 1, PCIE_CARD_AER, PCI_ERR_SIZEOF, errp) >= 0;
 }
 
-static bool add_power_management(PCIDevice *pci, Error **errp)
+static bool add_pm_capability(PCIDevice *pci, Error **errp)
 {
     if (pci_pm_init(pci, PCIE_CARD_PM, errp) < 0) {
         return false;
     }
     pci_set_word(pci->config + PCIE_CARD_PM + PCI_PM_PMC, 2);
-    pci_set_word(pci->wmask + PCIE_CARD_PM + PCI_PM_CTRL, PCI_PM_CTRL_STATE_MASK);
+    pci_set_word(pci->wmask + PCIE_CARD_PM + PCI_PM_CTRL,
+                 PCI_PM_CTRL_STATE_MASK);
     return true;
 }
 
-/* Each new capability goes to the front of the list. */
+/* In reverse order, since QEMU puts each at the head of the list. */
 static bool add_capabilities(Tavor *t, Error **errp)
 {
     PCIDevice *pci = PCI_DEVICE(t);
 
     if (t->chip->pci_express) {
-        return add_express(pci, errp) && add_msix(t, PCIE_CARD_MSIX, errp) &&
-               add_msi(t, PCIE_CARD_MSI, errp) && add_vpd(t, errp) &&
-               add_power_management(pci, errp);
+        return add_pcie_capability(pci, errp) &&
+               add_msix_capability(t, PCIE_CARD_MSIX, errp) &&
+               add_msi_capability(t, PCIE_CARD_MSI, errp) &&
+               add_vpd_capability(t, errp) && add_pm_capability(pci, errp);
     }
-    return add_pcix(pci, errp) && add_msi(t, PCIX_CARD_MSI, errp) &&
-           add_vpd(t, errp) && add_msix(t, PCIX_CARD_MSIX, errp);
+    return add_pcix_capability(pci, errp) &&
+           add_msi_capability(t, PCIX_CARD_MSI, errp) &&
+           add_vpd_capability(t, errp) &&
+           add_msix_capability(t, PCIX_CARD_MSIX, errp);
 }
 
 bool tavor_config_init(Tavor *t, Error **errp)

@@ -4,8 +4,8 @@
 #include "ring.h"
 #include "../trace.h"
 
-static void post_event(TavorCQ *cq, unsigned eqn, TavorEvent type,
-                       unsigned syndrome)
+static void cq_post_event(TavorCQ *cq, unsigned eqn, TavorEvent type,
+                          unsigned syndrome)
 {
     uint8_t eqe[ENTRY_SIZE] = { 0 };
 
@@ -21,12 +21,12 @@ static void cq_record_position(TavorCQ *cq, TavorField field)
               tavor_ring_slot(&cq->ring, cq->ring.producer));
 }
 
-static void fire(TavorCQ *cq)
+static void cq_fire(TavorCQ *cq)
 {
     cq->state = CQ_FIRED;
     cq->since_notified = 0;
     cq_record_position(cq, CQC_LAST_NOTIFIED);
-    post_event(cq, cq->completion_eq, EVENT_COMPLETION, 0);
+    cq_post_event(cq, cq->completion_eq, EVENT_COMPLETION, 0);
 }
 
 void tavor_cq_disarm(TavorCQ *cq)
@@ -43,10 +43,10 @@ void tavor_cq_fail(TavorCQ *cq, unsigned syndrome)
     cq->ring.object.card->stats.cq_overruns += overrun;
     tavor_set(cq->ring.context, RING_STATUS,
               overrun ? RING_OVERFLOWED : RING_WRITE_FAILED);
-    post_event(cq, cq->error_eq, EVENT_CQ_ERROR, syndrome);
+    cq_post_event(cq, cq->error_eq, EVENT_CQ_ERROR, syndrome);
 }
 
-static bool entry_fires(const TavorCQ *cq, TavorUrgency urgency)
+static bool cq_entry_fires(const TavorCQ *cq, TavorUrgency urgency)
 {
     switch (cq->state) {
     case CQ_ARMED:
@@ -83,8 +83,8 @@ bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
         cq->since_solicited = 0;
         cq_record_position(cq, CQC_LAST_SOLICITED);
     }
-    if (entry_fires(cq, urgency)) {
-        fire(cq);
+    if (cq_entry_fires(cq, urgency)) {
+        cq_fire(cq);
     }
     return true;
 }
@@ -105,11 +105,11 @@ void tavor_cq_arm(TavorCQ *cq, TavorCQState state, uint32_t threshold,
     }
     if (state == CQ_ARMED ? unpolled >= threshold
                           : unpolled > cq->since_solicited) {
-        fire(cq);
+        cq_fire(cq);
     }
 }
 
-static TavorStatus check_buffer(Tavor *t, const TavorCommand *cmd)
+static TavorStatus cq_check_buffer(Tavor *t, const TavorCommand *cmd)
 {
     unsigned log = tavor_get(cmd->in, RING_LOG_SIZE);
     uint64_t start = ldq_be_p(cmd->in + RING_START);
@@ -121,7 +121,7 @@ static TavorStatus check_buffer(Tavor *t, const TavorCommand *cmd)
     return STATUS_OK;
 }
 
-static TavorStatus check_eq(Tavor *t, const TavorCommand *cmd, unsigned eqn)
+static TavorStatus cq_check_eq(Tavor *t, const TavorCommand *cmd, unsigned eqn)
 {
     TavorStatus status = STATUS_OK;
 
@@ -134,10 +134,10 @@ static TavorStatus check_eq(Tavor *t, const TavorCommand *cmd, unsigned eqn)
 TavorStatus tavor_cq_check(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
 {
     return tavor_object_check_free(t, cmd, TABLE_CQ) ?:
-           check_buffer(t, cmd) ?:
+           cq_check_buffer(t, cmd) ?:
            tavor_uar_check(t, cmd, tavor_get(cmd->in, RING_UAR)) ?:
-           check_eq(t, cmd, error_eq) ?:
-           check_eq(t, cmd, tavor_get(cmd->in, CQC_COMPLETION_EQ));
+           cq_check_eq(t, cmd, error_eq) ?:
+           cq_check_eq(t, cmd, tavor_get(cmd->in, CQC_COMPLETION_EQ));
 }
 
 TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
@@ -160,7 +160,7 @@ TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
 /* Moves the CQ to a new buffer. Its counters carry on. */
 TavorStatus tavor_cq_resize(TavorCQ *cq, const TavorCommand *cmd)
 {
-    TavorStatus status = check_buffer(cq->ring.object.card, cmd);
+    TavorStatus status = cq_check_buffer(cq->ring.object.card, cmd);
 
     if (status) {
         return status;
@@ -169,7 +169,7 @@ TavorStatus tavor_cq_resize(TavorCQ *cq, const TavorCommand *cmd)
         return STATUS_CQ_TOO_SMALL;
     }
     memcpy(cq->ring.context + RING_START, cmd->in + RING_START, 8);
-    tavor_copy(cq->ring.context, cmd->in, RING_LOG_SIZE);
-    tavor_copy(cq->ring.context, cmd->in, RING_KEY);
+    tavor_copy_field(cq->ring.context, cmd->in, RING_LOG_SIZE);
+    tavor_copy_field(cq->ring.context, cmd->in, RING_KEY);
     return STATUS_OK;
 }

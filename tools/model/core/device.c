@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The QEMU device: its properties, its life and its resets. */
+/* The QEMU device: its properties, realize and reset. */
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
 #include "hw/core/cpu.h"
@@ -21,8 +21,8 @@ static PCIDevice *bridge_above(Tavor *t)
     return pci_bridge_get_device(pci_get_bus(PCI_DEVICE(t)));
 }
 
-/* Everything but configuration space. */
-static void wipe(Tavor *t)
+/* Resets everything but configuration space. */
+static void reset_card_state(Tavor *t)
 {
     timer_del(&t->catastrophe_timer);
     tavor_command_reset(t);
@@ -42,7 +42,7 @@ void tavor_start_reset(Tavor *t)
     trace_tavor_reset("started");
     t->stats.resets++;
     t->resetting = true;
-    wipe(t);
+    reset_card_state(t);
     tavor_bridge_start_reset(bridge_above(t));
     if (t->faults.reset_hangs) {
         t->stats.faults_fired++;
@@ -54,7 +54,7 @@ void tavor_start_reset(Tavor *t)
 
 void tavor_finish_reset(Tavor *t)
 {
-    /* A bridge resets what is behind it. */
+    /* Resetting the MT23108's bridge resets the card behind it too. */
     if (!tavor_bridge_finish_reset(bridge_above(t))) {
         pci_device_reset(PCI_DEVICE(t));
     }
@@ -72,7 +72,7 @@ static void finish_reset_on_cpu(CPUState *cpu, run_on_cpu_data data)
 }
 
 /* Stock QEMU 10.0 can crash if BARs are unmapped while an emulated CPU runs. */
-static void reset_time_is_up(void *t)
+static void reset_timer_expired(void *t)
 {
     if (tcg_enabled()) {
         async_safe_run_on_cpu(first_cpu, finish_reset_on_cpu,
@@ -82,14 +82,14 @@ static void reset_time_is_up(void *t)
     }
 }
 
-static void bus_reset(DeviceState *dev)
+static void tavor_bus_reset(DeviceState *dev)
 {
     Tavor *t = TAVOR(dev);
 
     trace_tavor_reset("done");
     timer_del(&t->reset_timer);
     t->resetting = false;
-    wipe(t);
+    reset_card_state(t);
     tavor_config_reset(t);
 }
 
@@ -109,16 +109,16 @@ static bool check_properties(Tavor *t, Error **errp)
     return false;
 }
 
-static void power_on(Tavor *t)
+static void tavor_power_on(Tavor *t)
 {
     static unsigned cards;
 
     if (!t->guid) {
         t->guid = FIRST_DEFAULT_GUID + 4 * cards++;
     }
-    timer_init_ns(&t->reset_timer, QEMU_CLOCK_VIRTUAL, reset_time_is_up, t);
+    timer_init_ns(&t->reset_timer, QEMU_CLOCK_VIRTUAL, reset_timer_expired, t);
     timer_init_ns(&t->catastrophe_timer, QEMU_CLOCK_VIRTUAL,
-                  tavor_fault_strike, t);
+                  tavor_fault_catastrophe, t);
     tavor_engine_init(t);
     tavor_firmware_reset(t);
     for (int i = 0; i < TAVOR_PORTS; i++) {
@@ -127,7 +127,7 @@ static void power_on(Tavor *t)
     t->powered = true;
 }
 
-static void card_realize(PCIDevice *pci, Error **errp)
+static void tavor_realize(PCIDevice *pci, Error **errp)
 {
     Tavor *t = TAVOR(pci);
 
@@ -141,15 +141,15 @@ static void card_realize(PCIDevice *pci, Error **errp)
     }
     tavor_bars_init(t);
     if (tavor_config_init(t, errp)) {
-        power_on(t);
+        tavor_power_on(t);
     }
 }
 
-static void card_exit(PCIDevice *pci)
+static void tavor_exit(PCIDevice *pci)
 {
     Tavor *t = TAVOR(pci);
 
-    wipe(t);
+    reset_card_state(t);
     for (int i = 0; i < TAVOR_PORTS; i++) {
         tavor_cable_destroy(&t->ports[i]);
     }
@@ -184,54 +184,54 @@ static void tavor_choose_chip_and_realize(DeviceState *dev, Error **errp)
     pci_realize(dev, errp);
 }
 
-static char *get_stats(Object *obj, Error **errp G_GNUC_UNUSED)
+static char *tavor_get_stats(Object *obj, Error **errp G_GNUC_UNUSED)
 {
     return TAVOR(obj)->powered ? tavor_stats_text(TAVOR(obj)) : g_strdup("");
 }
 
-static void set_fault(Object *obj, const char *value, Error **errp)
+static void tavor_set_fault(Object *obj, const char *value, Error **errp)
 {
     Tavor *t = TAVOR(obj);
 
     if (t->powered) {
-        bool was_inside = tavor_engine_enter(t);
+        bool was_engaged = tavor_engine_enter(t);
 
         tavor_fault_inject(t, value, errp);
-        tavor_engine_leave(t, was_inside);
+        tavor_engine_leave(t, was_engaged);
     } else {
         g_free(t->power_on_fault);
         t->power_on_fault = g_strdup(value);
     }
 }
 
-static void set_cable(Object *obj, const char *value, Error **errp)
+static void tavor_set_cable(Object *obj, const char *value, Error **errp)
 {
     Tavor *t = TAVOR(obj);
-    bool was_inside;
+    bool was_engaged;
 
     if (!t->powered) {
         error_setg(errp, "cable works on a running card; see cable1, cable2");
         return;
     }
-    was_inside = tavor_engine_enter(t);
+    was_engaged = tavor_engine_enter(t);
     tavor_cable_control(t, value, errp);
-    tavor_engine_leave(t, was_inside);
+    tavor_engine_leave(t, was_engaged);
 }
 
-static void card_init(Object *obj)
+static void tavor_instance_init(Object *obj)
 {
     Tavor *t = TAVOR(obj);
 
     tavor_objects_init(t);
     t->local_packets = g_byte_array_new();
-    t->local_spare = g_byte_array_new();
+    t->local_delivering = g_byte_array_new();
     for (int i = 0; i < TAVOR_PORTS; i++) {
         t->ports[i].card = t;
         t->ports[i].number = i + 1;
     }
 }
 
-static void card_finalize(Object *obj)
+static void tavor_instance_finalize(Object *obj)
 {
     Tavor *t = TAVOR(obj);
 
@@ -239,7 +239,7 @@ static void card_finalize(Object *obj)
     tavor_capture_close(t);
     tavor_objects_destroy(t);
     g_byte_array_unref(t->local_packets);
-    g_byte_array_unref(t->local_spare);
+    g_byte_array_unref(t->local_delivering);
     g_free(t->power_on_fault);
     g_free(t->family_state);
 }
@@ -267,13 +267,13 @@ static const VMStateDescription card_vmstate = {
     .unmigratable = true,
 };
 
-static void card_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
+static void tavor_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
 {
     DeviceClass *device = DEVICE_CLASS(class);
     PCIDeviceClass *pci = PCI_DEVICE_CLASS(class);
 
-    pci->realize = card_realize;
-    pci->exit = card_exit;
+    pci->realize = tavor_realize;
+    pci->exit = tavor_exit;
     pci->config_read = tavor_config_read;
     pci->config_write = tavor_config_write;
     pci->vendor_id = VENDOR_MELLANOX;
@@ -283,12 +283,12 @@ static void card_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
     device->vmsd = &card_vmstate;
     device_class_set_parent_realize(device, tavor_choose_chip_and_realize,
                                     &pci_realize);
-    device_class_set_legacy_reset(device, bus_reset);
+    device_class_set_legacy_reset(device, tavor_bus_reset);
     device_class_set_props(device, card_properties);
     set_bit(DEVICE_CATEGORY_NETWORK, device->categories);
-    object_class_property_add_str(class, "stats", get_stats, NULL);
-    object_class_property_add_str(class, "fault", NULL, set_fault);
-    object_class_property_add_str(class, "cable", NULL, set_cable);
+    object_class_property_add_str(class, "stats", tavor_get_stats, NULL);
+    object_class_property_add_str(class, "fault", NULL, tavor_set_fault);
+    object_class_property_add_str(class, "cable", NULL, tavor_set_cable);
 }
 
 static const TypeInfo card_types[] = {
@@ -296,9 +296,9 @@ static const TypeInfo card_types[] = {
         .name = TYPE_TAVOR,
         .parent = TYPE_PCI_DEVICE,
         .instance_size = sizeof(Tavor),
-        .instance_init = card_init,
-        .instance_finalize = card_finalize,
-        .class_init = card_class_init,
+        .instance_init = tavor_instance_init,
+        .instance_finalize = tavor_instance_finalize,
+        .class_init = tavor_class_init,
         .interfaces = (InterfaceInfo[]) {
             { INTERFACE_CONVENTIONAL_PCI_DEVICE },
             { INTERFACE_PCIE_DEVICE },

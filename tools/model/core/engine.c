@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The card's one thread of work: QPs take turns, a packet at a time, and
- * commands run when the doorbells before them have been served.
+ * The engine does all of the card's work. QPs take turns, a packet at a time.
+ * A command runs once the doorbells that were rung before it have been served.
  *
  * It runs from a virtual-clock timer rather than a bottom half, which makes
  * it repeatable under -icount and qtest.
@@ -11,10 +11,10 @@
 
 enum {
     LATENCY_NS = 1000,
-    /* Steps in one run; then the vCPUs get the BQL back. */
+    /* The QP steps in one run, after which the vCPUs get the BQL back. */
     BUDGET = 256,
     BUDGET_BEFORE_COMMAND = 8192,
-    /* The allowance that a paced QP may save up, since timers are coarse. */
+    /* How far a rate-limited QP may catch up after a timer that came late. */
     PACING_SLACK_NS = 200 * SCALE_US,
 };
 
@@ -28,7 +28,7 @@ void tavor_engine_wake(Tavor *t)
     tavor_engine_wake_at(t, tavor_now() + LATENCY_NS);
 }
 
-static void move_to(TavorQP *qp, TavorQPList *list)
+static void qp_move_to_list(TavorQP *qp, TavorQPList *list)
 {
     if (qp->list) {
         QTAILQ_REMOVE(qp->list, qp, entry);
@@ -44,7 +44,7 @@ void tavor_qp_wake(TavorQP *qp)
     Tavor *t = qp->object.card;
 
     if (qp->list != &t->runnable) {
-        move_to(qp, &t->runnable);
+        qp_move_to_list(qp, &t->runnable);
         tavor_engine_wake(t);
     }
 }
@@ -101,10 +101,11 @@ void tavor_qp_wake_at(TavorQP *qp, int64_t time)
 
 void tavor_qp_unschedule(TavorQP *qp)
 {
-    move_to(qp, NULL);
+    qp_move_to_list(qp, NULL);
     qp_cancel_sleep(qp);
 }
 
+/* Delays the QP's next packet, if static rate @rate is below the link's. */
 void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size)
 {
     unsigned ns_per_byte = qp_family(qp)->ns_per_byte[rate];
@@ -117,7 +118,7 @@ void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size)
 }
 
 /* Returns the list on which the QP waits for its next turn, if any. */
-static TavorQPList *step(Tavor *t, TavorQP *qp)
+static TavorQPList *engine_step_qp(Tavor *t, TavorQP *qp)
 {
     bool worked;
 
@@ -144,7 +145,7 @@ static void unblock_qps(Tavor *t)
         TavorQP *qp = QTAILQ_FIRST(&t->blocked[i]);
 
         if (qp && !tavor_route_is_congested(&t->ports[i])) {
-            move_to(qp, &t->runnable);
+            qp_move_to_list(qp, &t->runnable);
         }
     }
 }
@@ -155,7 +156,7 @@ static TavorQP *next_runnable_qp(Tavor *t)
     return tavor_can_dma(t) ? QTAILQ_FIRST(&t->runnable) : NULL;
 }
 
-static void run_qps(Tavor *t, int budget)
+static void engine_run_qps(Tavor *t, int budget)
 {
     while (budget-- > 0) {
         TavorQP *qp = next_runnable_qp(t);
@@ -163,10 +164,10 @@ static void run_qps(Tavor *t, int budget)
         if (qp) {
             TavorQPList *list;
 
-            move_to(qp, NULL);
-            list = step(t, qp);
+            qp_move_to_list(qp, NULL);
+            list = engine_step_qp(t, qp);
             if (list && !qp->list) {
-                move_to(qp, list);
+                qp_move_to_list(qp, list);
             }
         } else if (!tavor_route_deliver_local(t)) {
             return;
@@ -176,19 +177,19 @@ static void run_qps(Tavor *t, int budget)
 }
 
 /*
- * An interrupt message can be aimed at the card's own BAR. QEMU's guard
- * against that covers register handlers only, so raise it here as well.
+ * A guest can point an MSI-X vector at the card's own BAR. QEMU's reentrancy
+ * guard covers only MMIO handlers, so engage it for timers and sockets too.
  */
 bool tavor_engine_enter(Tavor *t)
 {
     MemReentrancyGuard *guard = &DEVICE(t)->mem_reentrancy_guard;
-    bool was_inside = guard->engaged_in_io;
+    bool was_engaged = guard->engaged_in_io;
 
     guard->engaged_in_io = true;
-    return was_inside;
+    return was_engaged;
 }
 
-void tavor_engine_leave(Tavor *t, bool was_inside)
+void tavor_engine_leave(Tavor *t, bool was_engaged)
 {
     for (int i = 0; i < TAVOR_PORTS; i++) {
         tavor_cable_flush(&t->ports[i]);
@@ -197,20 +198,21 @@ void tavor_engine_leave(Tavor *t, bool was_inside)
     if (next_runnable_qp(t) || t->local_packets->len) {
         tavor_engine_wake(t);
     }
-    DEVICE(t)->mem_reentrancy_guard.engaged_in_io = was_inside;
+    DEVICE(t)->mem_reentrancy_guard.engaged_in_io = was_engaged;
 }
 
-static void run(void *opaque)
+static void tavor_engine_run(void *opaque)
 {
     Tavor *t = opaque;
-    bool was_inside = tavor_engine_enter(t);
+    bool was_engaged = tavor_engine_enter(t);
+    int budget = tavor_command_is_posted(t) ? BUDGET_BEFORE_COMMAND : BUDGET;
 
-    run_qps(t, tavor_command_is_posted(t) ? BUDGET_BEFORE_COMMAND : BUDGET);
+    engine_run_qps(t, budget);
     tavor_command_run(t);
     for (int i = 0; i < TAVOR_PORTS; i++) {
         tavor_trap_deliver(&t->ports[i]);
     }
-    tavor_engine_leave(t, was_inside);
+    tavor_engine_leave(t, was_engaged);
 }
 
 void tavor_engine_init(Tavor *t)
@@ -220,5 +222,5 @@ void tavor_engine_init(Tavor *t)
         QTAILQ_INIT(&t->blocked[i]);
     }
     timer_init_ns(&t->sleep_timer, QEMU_CLOCK_VIRTUAL, wake_sleeping_qps, t);
-    timer_init_ns(&t->engine_timer, QEMU_CLOCK_VIRTUAL, run, t);
+    timer_init_ns(&t->engine_timer, QEMU_CLOCK_VIRTUAL, tavor_engine_run, t);
 }

@@ -9,7 +9,7 @@ enum {
     MAP_EQ_UNMAP_BIT = 31,
 };
 
-static void interrupt(TavorEQ *eq)
+static void eq_interrupt(TavorEQ *eq)
 {
     Tavor *t = eq->ring.object.card;
 
@@ -17,7 +17,7 @@ static void interrupt(TavorEQ *eq)
     tavor_interrupt_raise(t, tavor_get(eq->ring.context, EQC_INTERRUPT));
 }
 
-static void fire_if_armed(TavorEQ *eq)
+static void eq_fire_if_armed(TavorEQ *eq)
 {
     TavorEQState state = eq->state;
 
@@ -25,23 +25,23 @@ static void fire_if_armed(TavorEQ *eq)
         eq->state = EQ_FIRED;
     }
     if (state != EQ_FIRED) {
-        interrupt(eq);
+        eq_interrupt(eq);
     }
 }
 
-static void write_event(TavorEQ *eq, uint8_t *eqe)
+static void eq_write_event(TavorEQ *eq, uint8_t *eqe)
 {
     trace_tavor_event(eq->ring.object.number, tavor_get(eqe, EQE_TYPE),
                       tavor_get(eqe, EQE_OBJECT));
     if (tavor_ring_push(&eq->ring, eqe)) {
         eq->ring.object.card->stats.events++;
-        fire_if_armed(eq);
+        eq_fire_if_armed(eq);
     } else {
         tavor_set(eq->ring.context, RING_STATUS, RING_WRITE_FAILED);
     }
 }
 
-/* The news goes into the entry that always stays free, and to a mapped EQ. */
+/* Reports it in the EQ's spare last entry, and on the EQ mapped for it. */
 void tavor_eq_overflow(TavorEQ *eq)
 {
     Tavor *t = eq->ring.object.card;
@@ -54,7 +54,7 @@ void tavor_eq_overflow(TavorEQ *eq)
     tavor_set(eq->ring.context, RING_STATUS, RING_OVERFLOWED);
     tavor_set(eqe, EQE_TYPE, EVENT_EQ_OVERFLOW);
     tavor_set(eqe, EQE_SYNDROME, 1);
-    write_event(eq, eqe);
+    eq_write_event(eq, eqe);
     tavor_event_post(t, eqe);
 }
 
@@ -71,7 +71,7 @@ void tavor_eq_post(Tavor *t, int eqn, uint8_t *eqe)
     if (tavor_get(eq->ring.context, RING_STATUS)) {
         eq->lost_events += eq->lost_events != UINT32_MAX;
     } else {
-        write_event(eq, eqe);
+        eq_write_event(eq, eqe);
     }
 }
 
@@ -89,14 +89,14 @@ void tavor_event_raise(Tavor *t, TavorEvent type, uint32_t object)
     tavor_event_post(t, eqe);
 }
 
-/* This one writes no entry. */
+/* A catastrophic error interrupts without writing an EQE. */
 void tavor_event_catastrophic(Tavor *t)
 {
     TavorEQ *eq = tavor_object_find(t, TABLE_EQ,
                                     t->event_map[EVENT_CATASTROPHIC]);
 
     if (eq) {
-        interrupt(eq);
+        eq_interrupt(eq);
     }
 }
 
@@ -105,7 +105,7 @@ void tavor_eq_arm(TavorEQ *eq, TavorEQState state)
     eq->ring.object.card->stats.doorbells_eq_arm++;
     eq->state = state;
     if (tavor_ring_used(&eq->ring)) {
-        fire_if_armed(eq);
+        eq_fire_if_armed(eq);
     }
 }
 

@@ -58,7 +58,7 @@ typedef struct Request {
 #define VALUE(r, key) ((r)->values[KEY_##key])
 #define VALUE_OR(r, key, fallback) (HAS(r, key) ? VALUE(r, key) : (fallback))
 
-enum { CAUSE_BUS_ERROR = 3, DEFAULT_RELAPSE_MS = 500 };
+enum { CAUSE_BUS_ERROR = 3, DEFAULT_RECURRENCE_MS = 500 };
 
 static const char *const event_names[] = {
     [EVENT_COMPLETION] = "completion",
@@ -101,12 +101,12 @@ static bool inject_none(Request *r)
     return true;
 }
 
-/* The data path runs on: it is for the driver to stop the card's DMA. */
-void tavor_fault_strike(void *card)
+/* The data path keeps running: stopping its DMA is the driver's job. */
+void tavor_fault_catastrophe(void *card)
 {
     Tavor *t = card;
     const TavorCatastrophe *catastrophe = &t->faults.catastrophe;
-    bool was_inside = tavor_engine_enter(t);
+    bool was_engaged = tavor_engine_enter(t);
 
     t->stats.faults_fired++;
     for (unsigned i = 0; i < ERROR_BUFFER_WORDS; i++) {
@@ -117,7 +117,7 @@ void tavor_fault_strike(void *card)
     if (!catastrophe->quiet) {
         tavor_event_catastrophic(t);
     }
-    tavor_engine_leave(t, was_inside);
+    tavor_engine_leave(t, was_engaged);
 }
 
 static bool inject_catastrophic(Request *r)
@@ -129,10 +129,10 @@ static bool inject_catastrophic(Request *r)
         .quiet = VALUE(r, QUIET),
         .answering = VALUE(r, ANSWERING),
         .persistent = VALUE(r, PERSISTENT) || !t->powered,
-        .delay = VALUE_OR(r, MS, DEFAULT_RELAPSE_MS) * SCALE_MS,
+        .delay = VALUE_OR(r, MS, DEFAULT_RECURRENCE_MS) * SCALE_MS,
     };
     if (t->powered) {
-        tavor_fault_strike(t);
+        tavor_fault_catastrophe(t);
     }
     return true;
 }
@@ -214,14 +214,14 @@ static bool inject_pci_error(Request *r)
     /* PCI-X has no way to tell the driver but the error buffer. */
     if (!t->chip->pci_express) {
         t->faults.catastrophe = (TavorCatastrophe) { .cause = CAUSE_BUS_ERROR };
-        tavor_fault_strike(t);
+        tavor_fault_catastrophe(t);
     }
     return true;
 }
 
-static bool inject_lost_messages(Request *r)
+static bool inject_lost_msix(Request *r)
 {
-    r->card->faults.messages_lost = true;
+    r->card->faults.msix_lost = true;
     return true;
 }
 
@@ -257,7 +257,7 @@ static bool inject_bar(Request *r)
     return true;
 }
 
-static void *find_object(Request *r, TavorTableKind kind, uint32_t number)
+static void *fault_find_object(Request *r, TavorTableKind kind, uint32_t number)
 {
     void *object = tavor_object_find(r->card, kind, number);
 
@@ -268,8 +268,8 @@ static void *find_object(Request *r, TavorTableKind kind, uint32_t number)
     return object;
 }
 
-/* By its number, or as the receive or send CQ of a QP. */
-static TavorCQ *find_cq(Request *r)
+/* Finds a CQ by its number, or as the receive or send CQ of a QP. */
+static TavorCQ *fault_find_cq(Request *r)
 {
     TavorQP *qp;
 
@@ -278,17 +278,17 @@ static TavorCQ *find_cq(Request *r)
         return NULL;
     }
     if (HAS(r, CQN)) {
-        return find_object(r, TABLE_CQ, VALUE(r, CQN));
+        return fault_find_object(r, TABLE_CQ, VALUE(r, CQN));
     }
-    qp = find_object(r, TABLE_QP, VALUE(r, QPN));
+    qp = fault_find_object(r, TABLE_QP, VALUE(r, QPN));
     return !qp ? NULL : VALUE(r, SEND) ? qp->send_cq : qp->receive_cq;
 }
 
 static bool inject_eq_overflow(Request *r)
 {
-    int fallback = r->card->event_map[EVENT_PORT_CHANGE];
-    TavorEQ *eq = find_object(r, TABLE_EQ,
-                              HAS(r, EQN) ? (int)VALUE(r, EQN) : fallback);
+    int eqn = HAS(r, EQN) ? (int)VALUE(r, EQN)
+                          : r->card->event_map[EVENT_PORT_CHANGE];
+    TavorEQ *eq = fault_find_object(r, TABLE_EQ, eqn);
 
     if (eq) {
         tavor_eq_overflow(eq);
@@ -298,7 +298,7 @@ static bool inject_eq_overflow(Request *r)
 
 static bool inject_cq_overrun(Request *r)
 {
-    TavorCQ *cq = find_cq(r);
+    TavorCQ *cq = fault_find_cq(r);
 
     if (cq) {
         tavor_cq_fail(cq, CQ_ERROR_OVERRUN);
@@ -308,7 +308,7 @@ static bool inject_cq_overrun(Request *r)
 
 static bool inject_cqe(Request *r)
 {
-    TavorCQ *cq = find_cq(r);
+    TavorCQ *cq = fault_find_cq(r);
     uint8_t cqe[ENTRY_SIZE] = { 0 };
     bool is_send = VALUE(r, SEND);
 
@@ -331,7 +331,7 @@ static bool inject_cqe(Request *r)
 }
 
 /* The EQ to which the card would send such an event. */
-static int usual_eq(Tavor *t, unsigned type, uint32_t object)
+static int default_eq_for_event(Tavor *t, unsigned type, uint32_t object)
 {
     TavorCQ *cq = tavor_object_find(t, TABLE_CQ, object);
 
@@ -355,15 +355,16 @@ static bool inject_event(Request *r)
     if (HAS(r, QPN) && type != EVENT_COMPLETION && type != EVENT_CQ_ERROR) {
         object = VALUE(r, QPN);
     } else if (HAS(r, QPN)) {
-        TavorCQ *cq = find_cq(r);
+        TavorCQ *cq = fault_find_cq(r);
 
         if (!cq) {
             return false;
         }
         object = cq->ring.object.number;
     }
-    eqn = HAS(r, EQN) ? (int)VALUE(r, EQN) : usual_eq(r->card, type, object);
-    if (!find_object(r, TABLE_EQ, eqn)) {
+    eqn = HAS(r, EQN) ? (int)VALUE(r, EQN)
+                      : default_eq_for_event(r->card, type, object);
+    if (!fault_find_object(r, TABLE_EQ, eqn)) {
         return false;
     }
     tavor_set(eqe, EQE_TYPE, type);
@@ -398,7 +399,7 @@ static const FaultType fault_types[] = {
     { "cmd-stuck", inject_stuck_command, ANY_TIME, 0, WHICH_COMMAND },
     { "all-ones", inject_all_ones, LATER, 0, K(PERSISTENT) },
     { "pci-error", inject_pci_error, LATER, 0, K(FATAL) },
-    { "msix-lost", inject_lost_messages, ANY_TIME, 0, 0 },
+    { "msix-lost", inject_lost_msix, ANY_TIME, 0, 0 },
     { "irq-lost", inject_lost_interrupts, ANY_TIME, 0, 0 },
     { "reset-hang", inject_hanging_reset, ANY_TIME, 0, 0 },
     { "no-srq", inject_no_srq, ANY_TIME, 0, 0 },
@@ -413,7 +414,7 @@ static const FaultType fault_types[] = {
       K(SYNDROME) },
 };
 
-static bool parse_value(Request *r, Key key, const char *text)
+static bool fault_parse_value(Request *r, Key key, const char *text)
 {
     uint64_t *value = &r->values[key];
 
@@ -431,7 +432,8 @@ static bool parse_value(Request *r, Key key, const char *text)
     return !qemu_strtou64(text, NULL, 0, value) && *value <= keys[key].max;
 }
 
-static bool parse_word(Request *r, const FaultType *type, const char *word)
+static bool fault_parse_word(Request *r, const FaultType *type,
+                             const char *word)
 {
     g_auto(GStrv) pair = g_strsplit(word, "=", 2);
 
@@ -440,7 +442,7 @@ static bool parse_word(Request *r, const FaultType *type, const char *word)
             g_str_equal(pair[0], keys[key].name)) {
             const char *flag_value = keys[key].max == 1 ? "1" : "";
 
-            if (!parse_value(r, key, pair[1] ?: flag_value)) {
+            if (!fault_parse_value(r, key, pair[1] ?: flag_value)) {
                 error_setg(r->errp, "%s: bad value in '%s'", r->name, word);
                 return false;
             }
@@ -452,7 +454,7 @@ static bool parse_word(Request *r, const FaultType *type, const char *word)
     return false;
 }
 
-static const FaultType *find_type(const char *name, Error **errp)
+static const FaultType *fault_find_type(const char *name, Error **errp)
 {
     g_autoptr(GString) known = g_string_new(NULL);
 
@@ -466,10 +468,10 @@ static const FaultType *find_type(const char *name, Error **errp)
     return NULL;
 }
 
-static bool inject_one(Tavor *t, char *text, Error **errp)
+static bool inject_one_fault(Tavor *t, char *text, Error **errp)
 {
     g_auto(GStrv) words = g_strsplit_set(g_strstrip(text), " :", 0);
-    const FaultType *type = find_type(words[0] ?: "", errp);
+    const FaultType *type = fault_find_type(words[0] ?: "", errp);
     Request r = { .card = t, .name = words[0], .errp = errp };
 
     if (!type) {
@@ -481,7 +483,7 @@ static bool inject_one(Tavor *t, char *text, Error **errp)
         return false;
     }
     for (char **word = words + 1; *word; word++) {
-        if (**word && !parse_word(&r, type, *word)) {
+        if (**word && !fault_parse_word(&r, type, *word)) {
             return false;
         }
     }
@@ -498,7 +500,7 @@ bool tavor_fault_inject(Tavor *t, const char *request, Error **errp)
     g_auto(GStrv) faults = g_strsplit(*request ? request : " ", ";", 0);
 
     for (char **fault = faults; *fault; fault++) {
-        if (!inject_one(t, *fault, errp)) {
+        if (!inject_one_fault(t, *fault, errp)) {
             return false;
         }
     }

@@ -30,12 +30,12 @@ typedef struct TavorCommandFault {
 typedef struct TavorFaults {
     GSList *commands;
     TavorCatastrophe catastrophe;
-    bool messages_lost, interrupts_lost, no_srq, off_the_bus, reset_hangs;
+    bool msix_lost, interrupts_lost, no_srq, off_the_bus, reset_hangs;
 } TavorFaults;
 
 bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);
 void tavor_fault_clear(Tavor *t);
-void tavor_fault_strike(void *card);
+void tavor_fault_catastrophe(void *card);
 const TavorCommandFault *tavor_fault_for_command(Tavor *t, unsigned opcode);
 
 #endif

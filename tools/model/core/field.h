@@ -29,12 +29,13 @@ static inline void tavor_set(uint8_t *buf, TavorField field, uint32_t value)
     stl_be_p(word, deposit32(ldl_be_p(word), low, high - low + 1, value));
 }
 
-static inline void tavor_copy(uint8_t *to, const uint8_t *from, TavorField f)
+static inline void tavor_copy_field(uint8_t *to, const uint8_t *from,
+                                    TavorField f)
 {
     tavor_set(to, f, tavor_get(from, f));
 }
 
-/* Counters stop at all ones. */
+/* Adds to a counter field, which saturates. */
 static inline void tavor_count(uint8_t *buf, TavorField field, uint32_t amount)
 {
     uint64_t sum = (uint64_t)tavor_get(buf, field) + amount;

@@ -64,7 +64,7 @@ static const struct {
     { WORD(0x8c), 32 << 16 | 32 },              /* SRQ and UAR scratch */
 };
 
-static bool knows_srqs(const Tavor *t)
+static bool firmware_has_srqs(const Tavor *t)
 {
     return t->has_srq && !t->faults.no_srq;
 }
@@ -92,7 +92,7 @@ void tavor_firmware_reset(Tavor *t)
 
 void tavor_firmware_enable(Tavor *t)
 {
-    t->log_srqs = knows_srqs(t) ? LOG_MAX_SRQS : -1;
+    t->log_srqs = firmware_has_srqs(t) ? LOG_MAX_SRQS : -1;
     t->state = FIRMWARE_ENABLED;
     t->family->clear_tables(t);
 }
@@ -104,8 +104,8 @@ TavorStatus tavor_nop(Tavor *t G_GNUC_UNUSED, TavorCommand *cmd G_GNUC_UNUSED)
 
 void tavor_report_firmware(Tavor *t, uint8_t *out)
 {
-    const uint8_t *version = knows_srqs(t) ? t->chip->firmware
-                                           : t->chip->old_firmware;
+    const uint8_t *version = firmware_has_srqs(t) ? t->chip->firmware
+                                                  : t->chip->old_firmware;
 
     tavor_set(out, FW_MAJOR, version[0]);
     tavor_set(out, FW_MINOR, version[1]);
@@ -153,7 +153,7 @@ TavorStatus tavor_mod_stat_cfg(Tavor *t, TavorCommand *cmd)
 {
     unsigned log = tavor_get(cmd->in, CFG_LOG_SRQS);
 
-    if (!tavor_get(cmd->in, CFG_APPLY_SRQ) || !knows_srqs(t)) {
+    if (!tavor_get(cmd->in, CFG_APPLY_SRQ) || !firmware_has_srqs(t)) {
         return STATUS_OK;
     }
     if (!tavor_get(cmd->in, CFG_ENABLE_SRQ)) {
@@ -193,7 +193,7 @@ TavorStatus tavor_query_hca(Tavor *t, TavorCommand *cmd)
 
 TavorStatus tavor_close_hca(Tavor *t, TavorCommand *cmd G_GNUC_UNUSED)
 {
-    t->stats.objects_left_at_close += tavor_objects_held(t);
+    t->stats.objects_left_at_close += tavor_objects_count(t);
     stop_hca(t, FIRMWARE_ENABLED);
     return STATUS_OK;
 }

@@ -9,22 +9,22 @@ enum {
     LAST_LOW_PIN = 39,
     NO_INTERRUPT = 60,
     HIGH_PIN = 63,
-    FIRST_MESSAGE = 0x80,
-    LAST_MESSAGE = 0xbf,
+    FIRST_VECTOR = 0x80,
+    LAST_VECTOR = 0xbf,
 };
 
 bool tavor_interrupt_is_valid(unsigned selector)
 {
     return selector <= LAST_LOW_PIN || selector == NO_INTERRUPT ||
            selector == HIGH_PIN ||
-           (selector >= FIRST_MESSAGE && selector <= LAST_MESSAGE);
+           (selector >= FIRST_VECTOR && selector <= LAST_VECTOR);
 }
 
-static bool send_message(Tavor *t, unsigned vector)
+static bool send_msi_or_msix(Tavor *t, unsigned vector)
 {
     PCIDevice *pci = PCI_DEVICE(t);
 
-    if (t->faults.messages_lost || !tavor_can_dma(t)) {
+    if (t->faults.msix_lost || !tavor_can_dma(t)) {
         return false;
     }
     if (msix_enabled(pci) && vector < TAVOR_VECTORS) {
@@ -39,7 +39,7 @@ static bool send_message(Tavor *t, unsigned vector)
     return true;
 }
 
-static bool assert_pin(Tavor *t, unsigned pin)
+static bool assert_intx(Tavor *t, unsigned pin)
 {
     PCIDevice *pci = PCI_DEVICE(t);
 
@@ -56,11 +56,11 @@ void tavor_interrupt_raise(Tavor *t, unsigned selector)
     if (selector == NO_INTERRUPT) {
         return;
     }
-    /* A card that takes no writes could never have its pin cleared. */
+    /* While the card ignores writes, the driver could never deassert INTx. */
     if (!t->faults.interrupts_lost && !t->faults.off_the_bus &&
         !t->reads_all_ones &&
-        (selector >= FIRST_MESSAGE ? send_message(t, selector - FIRST_MESSAGE)
-                                   : assert_pin(t, selector))) {
+        (selector >= FIRST_VECTOR ? send_msi_or_msix(t, selector - FIRST_VECTOR)
+                                  : assert_intx(t, selector))) {
         t->stats.interrupts++;
     } else {
         t->stats.interrupts_lost++;

@@ -13,19 +13,19 @@ enum {
     MEMBER_QPN = FLD(0, 23, 0),
 };
 
-static unsigned entry_size(const Tavor *t)
+static unsigned mgm_entry_size(const Tavor *t)
 {
     return 1 << tavor_get(t->hca, HCA_LOG_MGM_SIZE);
 }
 
 static uint64_t mgm_offset(const Tavor *t, uint32_t index)
 {
-    return t->tables[TABLE_MGM].offset + index * entry_size(t);
+    return t->tables[TABLE_MGM].offset + index * mgm_entry_size(t);
 }
 
 static void mgm_read(Tavor *t, uint32_t index, uint8_t *entry)
 {
-    tavor_context_read(t, mgm_offset(t, index), entry, entry_size(t));
+    tavor_context_read(t, mgm_offset(t, index), entry, mgm_entry_size(t));
 }
 
 static bool mgm_is_in_use(Tavor *t, uint32_t index)
@@ -36,25 +36,25 @@ static bool mgm_is_in_use(Tavor *t, uint32_t index)
     return !buffer_is_zero(gid, GID_SIZE);
 }
 
-static uint32_t hash_size(const Tavor *t)
+static uint32_t mgm_hash_size(const Tavor *t)
 {
     return tavor_get(t->hca, HCA_MGM_HASH_SIZE) ?: t->tables[TABLE_MGM].count;
 }
 
-/* The card's function is unknown. With this one, tests can make collisions. */
-static uint32_t hash(const Tavor *t, const uint8_t *gid)
+/* The real hash is unknown. This one lets tests make collisions easily. */
+static uint32_t mgm_hash(const Tavor *t, const uint8_t *gid)
 {
     uint32_t sum = 0;
 
     for (int i = 0; i < GID_SIZE; i += 2) {
         sum += lduw_be_p(gid + i);
     }
-    return sum % hash_size(t);
+    return sum % mgm_hash_size(t);
 }
 
-static bool find_group(Tavor *t, const uint8_t *gid, uint8_t *entry)
+static bool mgm_find_group(Tavor *t, const uint8_t *gid, uint8_t *entry)
 {
-    uint32_t count = t->tables[TABLE_MGM].count, index = hash(t, gid);
+    uint32_t count = t->tables[TABLE_MGM].count, index = mgm_hash(t, gid);
 
     for (uint32_t hops = 0; hops < count && index < count; hops++) {
         mgm_read(t, index, entry);
@@ -67,7 +67,7 @@ static bool find_group(Tavor *t, const uint8_t *gid, uint8_t *entry)
         }
     }
     tavor_violation(t, VIOLATION_LAYOUT, "multicast chain %u has no end",
-                    hash(t, gid));
+                    mgm_hash(t, gid));
     return false;
 }
 
@@ -76,10 +76,10 @@ void tavor_multicast_deliver(TavorPort *port, const TavorPacket *packet)
     Tavor *t = port->card;
     uint8_t group[1 << MAX_LOG_MGM_SIZE];
 
-    if (!find_group(t, packet->grh + GRH_DGID, group)) {
+    if (!mgm_find_group(t, packet->grh + GRH_DGID, group)) {
         return;
     }
-    for (unsigned at = MGM_MEMBERS; at < entry_size(t); at += 4) {
+    for (unsigned at = MGM_MEMBERS; at < mgm_entry_size(t); at += 4) {
         TavorQP *qp;
 
         if (!tavor_get(group + at, MEMBER_VALID)) {
@@ -92,7 +92,7 @@ void tavor_multicast_deliver(TavorPort *port, const TavorPacket *packet)
     }
 }
 
-static TavorStatus check_index(Tavor *t, const TavorCommand *cmd)
+static TavorStatus mgm_check_index(Tavor *t, const TavorCommand *cmd)
 {
     if (cmd->modifier >= t->tables[TABLE_MGM].count) {
         return tavor_refuse(t, cmd, STATUS_BAD_INDEX,
@@ -103,10 +103,10 @@ static TavorStatus check_index(Tavor *t, const TavorCommand *cmd)
 
 TavorStatus tavor_read_mgm(Tavor *t, TavorCommand *cmd)
 {
-    TavorStatus status = check_index(t, cmd);
+    TavorStatus status = mgm_check_index(t, cmd);
 
     if (!status) {
-        cmd->out_size = entry_size(t);
+        cmd->out_size = mgm_entry_size(t);
         mgm_read(t, cmd->modifier, cmd->out);
     }
     return status;
@@ -114,13 +114,14 @@ TavorStatus tavor_read_mgm(Tavor *t, TavorCommand *cmd)
 
 TavorStatus tavor_write_mgm(Tavor *t, TavorCommand *cmd)
 {
-    TavorStatus status = check_index(t, cmd);
+    TavorStatus status = mgm_check_index(t, cmd);
     uint32_t next;
 
     if (status) {
         return status;
     }
-    if (!tavor_mailbox(t, cmd, cmd->input, cmd->in, entry_size(t), false)) {
+    if (!tavor_mailbox_copy(t, cmd, cmd->input, cmd->in, mgm_entry_size(t),
+                            false)) {
         return STATUS_INTERNAL;
     }
     next = tavor_get(cmd->in, MGM_NEXT);
@@ -132,12 +133,12 @@ TavorStatus tavor_write_mgm(Tavor *t, TavorCommand *cmd)
                             cmd->modifier, next);
     }
     tavor_context_write(t, mgm_offset(t, cmd->modifier), cmd->in,
-                        entry_size(t));
+                        mgm_entry_size(t));
     return STATUS_OK;
 }
 
 TavorStatus tavor_mgid_hash(Tavor *t, TavorCommand *cmd)
 {
-    cmd->result = hash(t, cmd->in);
+    cmd->result = mgm_hash(t, cmd->in);
     return STATUS_OK;
 }

@@ -34,7 +34,7 @@ void tavor_objects_destroy(Tavor *t)
     }
 }
 
-unsigned tavor_objects_held(const Tavor *t)
+unsigned tavor_objects_count(const Tavor *t)
 {
     unsigned count = 0;
 
@@ -49,21 +49,22 @@ uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n)
     return n & (t->tables[kind].count - 1);
 }
 
-static void *slot_of(const Tavor *t, TavorTableKind kind, uint32_t number)
+static void *object_hash_key(const Tavor *t, TavorTableKind kind,
+                             uint32_t number)
 {
     return GUINT_TO_POINTER(tavor_object_index(t, kind, number));
 }
 
 bool tavor_object_slot_is_taken(Tavor *t, TavorTableKind kind, uint32_t n)
 {
-    return g_hash_table_contains(t->objects[kind], slot_of(t, kind, n));
+    return g_hash_table_contains(t->objects[kind], object_hash_key(t, kind, n));
 }
 
-/* The bits above the index have to match too. */
+/* A number may have bits above its table index. They must match too. */
 void *tavor_object_find(Tavor *t, TavorTableKind kind, uint32_t number)
 {
     TavorObject *object = g_hash_table_lookup(t->objects[kind],
-                                              slot_of(t, kind, number));
+                                              object_hash_key(t, kind, number));
 
     return object && object->number == number ? object : NULL;
 }
@@ -75,7 +76,8 @@ void *tavor_object_new(Tavor *t, TavorTableKind kind, uint32_t number,
 
     object->card = t;
     object->number = number;
-    g_hash_table_insert(t->objects[kind], slot_of(t, kind, number), object);
+    g_hash_table_insert(t->objects[kind], object_hash_key(t, kind, number),
+                        object);
     return object;
 }
 
@@ -83,7 +85,8 @@ void tavor_object_delete(TavorTableKind kind, TavorObject *object)
 {
     Tavor *t = object->card;
 
-    g_hash_table_remove(t->objects[kind], slot_of(t, kind, object->number));
+    g_hash_table_remove(t->objects[kind],
+                        object_hash_key(t, kind, object->number));
 }
 
 TavorStatus tavor_object_check_number(Tavor *t, const TavorCommand *cmd,

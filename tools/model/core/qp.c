@@ -5,14 +5,17 @@
 #include "../trace.h"
 
 enum {
-    BOX_OPTIONS = WORD(0x00),
-    BOX_CONTEXT = 0x08,
+    MAILBOX_OPTIONS = WORD(0x00),
+    MAILBOX_CONTEXT = 0x08,
     WANT_EVENT_BIT = 31,
     RESET_NO_OUTPUT = 1,
     RESET_DIRECTLY = 2,
 };
 
-/* Fields travel in groups. The first are the bits of the optional mask. */
+/*
+ * A transition copies groups of fields from the mailbox. The groups up to
+ * SCHEDULE_QUEUE are numbered as the bits of its mask of optional parameters.
+ */
 enum {
     ALTERNATE_PATH, REMOTE_READ, REMOTE_ATOMIC, REMOTE_WRITE, PKEY_INDEX, QKEY,
     RNR_TIMER, PRIMARY_PATH, REQUESTER_DEPTH, RESPONDER_DEPTH, MIGRATION, PORT,
@@ -27,8 +30,8 @@ enum {
 #define PRIMARY(field) WITHIN(QPC_PRIMARY, field)
 #define ALTERNATE(field) WITHIN(QPC_ALTERNATE, field)
 
-/* What both PRIMARY_PATH and ALTERNATE_PATH take of their path. */
-static const TavorField route[] = {
+/* The fields of a path that PRIMARY_PATH and ALTERNATE_PATH both copy. */
+static const TavorField path_fields[] = {
     PATH_GRH, PATH_SOURCE_BITS, PATH_DLID, PATH_GID_INDEX, PATH_RATE,
     PATH_HOP_LIMIT, PATH_SL, PATH_CLASS_AND_FLOW, WORD(PATH_DGID),
     WORD(PATH_DGID + 4), WORD(PATH_DGID + 8), WORD(PATH_DGID + 12),
@@ -66,6 +69,7 @@ static const TavorField groups[GROUPS][16] = {
 
 typedef struct Transition {
     TavorQPState from, to;
+    /* The groups that it copies; the optional ones if the mailbox asks. */
     uint32_t always, if_connected, if_reliable, optional;
 } Transition;
 
@@ -185,13 +189,13 @@ static TavorStatus claim_rdb(TavorQP *qp, const uint8_t *context)
     return STATUS_OK;
 }
 
-static bool is_special(const Tavor *t, uint32_t qpn)
+static bool is_special_qp(const Tavor *t, uint32_t qpn)
 {
     return (qpn & ~1u) == t->special_qps[0] || (qpn & ~1u) == t->special_qps[1];
 }
 
-static TavorStatus check_path(Tavor *t, const TavorCommand *cmd,
-                              const uint8_t *path)
+static TavorStatus qp_check_path(Tavor *t, const TavorCommand *cmd,
+                                 const uint8_t *path)
 {
     unsigned rate = tavor_get(path, PATH_RATE);
 
@@ -209,8 +213,8 @@ static TavorStatus check_path(Tavor *t, const TavorCommand *cmd,
     return STATUS_OK;
 }
 
-static TavorStatus check_context(Tavor *t, const TavorCommand *cmd,
-                                 const uint8_t *context, uint32_t taken)
+static TavorStatus qp_check_context(Tavor *t, const TavorCommand *cmd,
+                                    const uint8_t *context, uint32_t taken)
 {
     uint32_t qpn = tavor_get(context, QPC_NUMBER);
     unsigned service = tavor_get(context, QPC_SERVICE);
@@ -221,7 +225,7 @@ static TavorStatus check_context(Tavor *t, const TavorCommand *cmd,
         service != SERVICE_UD && service != SERVICE_MLX) {
         problem = "an unknown service type";
     } else if (taken & G(IDENTITY) &&
-               (service == SERVICE_MLX) != is_special(t, qpn)) {
+               (service == SERVICE_MLX) != is_special_qp(t, qpn)) {
         problem = "the MLX service without being special, or the reverse";
     } else if (taken & G(SIZES) && (!mtu || mtu > TAVOR_MTU_CODE)) {
         problem = "an unknown MTU";
@@ -235,18 +239,19 @@ static TavorStatus check_context(Tavor *t, const TavorCommand *cmd,
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER, "QP 0x%x has %s",
                             qpn, problem);
     }
-    return check_path(t, cmd, context + QPC_PRIMARY) ?:
+    return qp_check_path(t, cmd, context + QPC_PRIMARY) ?:
            taken & G(ALTERNATE_PATH)
-               ? check_path(t, cmd, context + QPC_ALTERNATE) : STATUS_OK;
+               ? qp_check_path(t, cmd, context + QPC_ALTERNATE) : STATUS_OK;
 }
 
-/* Returns the groups that it took from the mailbox. */
-static uint32_t merge(uint8_t *context, const TavorCommand *cmd)
+/* Copies the transition's fields into @context. Returns their groups. */
+static uint32_t qp_merge_context(uint8_t *context, const TavorCommand *cmd)
 {
     const Transition *transition = &transitions[cmd->opcode];
     unsigned service = tavor_get(context, QPC_SERVICE);
-    uint32_t taken = transition->always |
-                     (transition->optional & tavor_get(cmd->in, BOX_OPTIONS));
+    const uint8_t *given = cmd->in + MAILBOX_CONTEXT;
+    uint32_t options = tavor_get(cmd->in, MAILBOX_OPTIONS);
+    uint32_t taken = transition->always | (transition->optional & options);
 
     if (service == SERVICE_RC || service == SERVICE_UC) {
         taken |= transition->if_connected;
@@ -258,30 +263,32 @@ static uint32_t merge(uint8_t *context, const TavorCommand *cmd)
     }
     for (int group = 0; group < GROUPS; group++) {
         for (const TavorField *f = groups[group]; taken & G(group) && *f; f++) {
-            tavor_copy(context, cmd->in + BOX_CONTEXT, *f);
+            tavor_copy_field(context, given, *f);
         }
     }
-    for (size_t i = 0; i < ARRAY_SIZE(route); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(path_fields); i++) {
         if (taken & G(PRIMARY_PATH)) {
-            tavor_copy(context, cmd->in + BOX_CONTEXT, PRIMARY(route[i]));
+            tavor_copy_field(context, given, PRIMARY(path_fields[i]));
         }
         if (taken & G(ALTERNATE_PATH)) {
-            tavor_copy(context, cmd->in + BOX_CONTEXT, ALTERNATE(route[i]));
+            tavor_copy_field(context, given, ALTERNATE(path_fields[i]));
         }
     }
     return taken;
 }
 
-static TavorStatus create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
+static TavorStatus qp_create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
 {
     uint8_t context[QPC_SIZE] = { 0 };
     TavorCQ *cqs[2];
     TavorSRQ *srq = NULL;
     TavorStatus status;
+    uint32_t taken;
     TavorQP *qp;
 
     tavor_set(context, QPC_NUMBER, qpn);
-    status = check_context(t, cmd, context, merge(context, cmd)) ?:
+    taken = qp_merge_context(context, cmd);
+    status = qp_check_context(t, cmd, context, taken) ?:
              tavor_uar_check(t, cmd, tavor_get(context, QPC_UAR));
     for (int i = 0; i < 2 && !status; i++) {
         uint32_t cqn = tavor_get(context, i ? QPC_RECEIVE_CQN : QPC_SEND_CQN);
@@ -315,7 +322,7 @@ static TavorStatus create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
     return STATUS_OK;
 }
 
-static TavorStatus change(TavorQP *qp, const TavorCommand *cmd)
+static TavorStatus qp_transition(TavorQP *qp, const TavorCommand *cmd)
 {
     bool was_armed = qp_get(qp, QPC_MIGRATION) == MIGRATION_ARMED;
     uint8_t context[QPC_SIZE];
@@ -323,8 +330,8 @@ static TavorStatus change(TavorQP *qp, const TavorCommand *cmd)
     uint32_t taken;
 
     memcpy(context, qp->context, QPC_SIZE);
-    taken = merge(context, cmd);
-    status = check_context(qp->object.card, cmd, context, taken);
+    taken = qp_merge_context(context, cmd);
+    status = qp_check_context(qp->object.card, cmd, context, taken);
     if (!status && taken & G(RESPONDER_DEPTH)) {
         status = claim_rdb(qp, context);
     }
@@ -345,9 +352,9 @@ static TavorStatus change(TavorQP *qp, const TavorCommand *cmd)
     return STATUS_OK;
 }
 
-/* Leaves @qp empty, without an error, for a QP in RESET. */
-static TavorStatus find(Tavor *t, const TavorCommand *cmd, uint32_t qpn,
-                        TavorQP **qp)
+/* Sets @qp to NULL, without an error, for a QP in RESET. */
+static TavorStatus qp_find_for_command(Tavor *t, const TavorCommand *cmd,
+                                       uint32_t qpn, TavorQP **qp)
 {
     TavorStatus status = tavor_object_check_number(t, cmd, TABLE_QP, qpn);
 
@@ -358,7 +365,7 @@ static TavorStatus find(Tavor *t, const TavorCommand *cmd, uint32_t qpn,
     return status;
 }
 
-static void stop(TavorQP *qp)
+static void qp_enter_error(TavorQP *qp)
 {
     tavor_qp_set_state(qp, QP_ERROR);
     tavor_responder_discard(qp);
@@ -372,17 +379,17 @@ TavorStatus tavor_modify_qp(Tavor *t, TavorCommand *cmd)
     uint32_t qpn = drains ? extract32(cmd->modifier, 0, WANT_EVENT_BIT)
                           : cmd->modifier;
     TavorQP *qp;
-    TavorStatus status = find(t, cmd, qpn, &qp);
+    TavorStatus status = qp_find_for_command(t, cmd, qpn, &qp);
 
     if (status) {
         return status;
     }
     if (!qp) {
-        return cmd->opcode == CMD_RST2INIT_QP ? create(t, cmd, qpn)
+        return cmd->opcode == CMD_RST2INIT_QP ? qp_create(t, cmd, qpn)
                                               : STATUS_BAD_QP_STATE;
     }
     if (cmd->opcode == CMD_2ERR_QP) {
-        stop(qp);
+        qp_enter_error(qp);
         return STATUS_OK;
     }
     if (qp_state(qp) != transitions[cmd->opcode].from) {
@@ -391,12 +398,13 @@ TavorStatus tavor_modify_qp(Tavor *t, TavorCommand *cmd)
     if (drains) {
         qp->wants_drained_event = cmd->modifier >> WANT_EVENT_BIT;
     }
-    return change(qp, cmd);
+    return qp_transition(qp, cmd);
 }
 
-static void report(const TavorQP *qp, TavorCommand *cmd)
+static void qp_report_context(const TavorQP *qp, TavorCommand *cmd)
 {
-    uint8_t *context = memcpy(cmd->out + BOX_CONTEXT, qp->context, QPC_SIZE);
+    uint8_t *context = memcpy(cmd->out + MAILBOX_CONTEXT, qp->context,
+                              QPC_SIZE);
 
     tavor_set(context, QPC_RETRIES_LEFT, MIN(qp->requester.retries + 1, 7));
     tavor_set(context, QPC_RNR_RETRIES_LEFT,
@@ -412,7 +420,7 @@ TavorStatus tavor_query_qp(Tavor *t, TavorCommand *cmd)
                                        &status);
 
     if (qp) {
-        report(qp, cmd);
+        qp_report_context(qp, cmd);
     }
     return status;
 }
@@ -420,17 +428,17 @@ TavorStatus tavor_query_qp(Tavor *t, TavorCommand *cmd)
 TavorStatus tavor_reset_qp(Tavor *t, TavorCommand *cmd)
 {
     TavorQP *qp;
-    TavorStatus status = find(t, cmd, cmd->modifier, &qp);
+    TavorStatus status = qp_find_for_command(t, cmd, cmd->modifier, &qp);
 
     if (cmd->op_modifier & RESET_NO_OUTPUT) {
         cmd->out_size = 0;
     }
     if (qp) {
         if (!(cmd->op_modifier & RESET_DIRECTLY)) {
-            stop(qp);
+            qp_enter_error(qp);
         }
         tavor_qp_set_state(qp, QP_RESET);
-        report(qp, cmd);
+        qp_report_context(qp, cmd);
         tavor_object_delete(TABLE_QP, &qp->object);
     }
     return status;

@@ -7,11 +7,12 @@
 #include "ring.h"
 
 /* What a doorbell or the previous WQE says about a WQE. */
-typedef struct TavorLink {
+typedef struct TavorWQELink {
     uint32_t address;
-    uint8_t units, opcode;
+    uint8_t units;              /* its size, in WQE_UNITs */
+    uint8_t opcode;
     bool fence;
-} TavorLink;
+} TavorWQELink;
 
 /* The data segments of a WQE. */
 typedef struct TavorSegments {
@@ -22,7 +23,7 @@ typedef struct TavorSegments {
 /* A send WQE that the card is working on. */
 struct TavorSend {
     QTAILQ_ENTRY(TavorSend) entry;
-    TavorLink link;
+    TavorWQELink link;
     uint32_t position;          /* in its queue, as the family counts */
     TavorSyndrome syndrome;
     TavorSegments data;
@@ -48,8 +49,8 @@ typedef struct TavorSRQ {
 
 /* The receive WQE that a QP is filling. */
 typedef struct TavorReceive {
-    bool held;
-    TavorLink link;
+    bool held;                  /* false: there is none */
+    TavorWQELink link;
     TavorSyndrome syndrome;
     TavorSegments data;
     uint8_t wqe[WQE_MAX_SIZE];
@@ -124,15 +125,15 @@ static inline uint32_t qp_packets(const TavorQP *qp, uint64_t length)
     return MAX(DIV_ROUND_UP(length, qp_mtu(qp)), 1);
 }
 
-static inline bool send_fetches_data(const TavorSend *send)
+static inline bool send_is_read_or_atomic(const TavorSend *send)
 {
     return send->link.opcode >= SEND_READ &&
            send->link.opcode <= SEND_FETCH_ADD;
 }
 
-static inline TavorLink tavor_link_in(const uint8_t *wqe)
+static inline TavorWQELink tavor_wqe_link(const uint8_t *wqe)
 {
-    return (TavorLink) {
+    return (TavorWQELink) {
         .address = tavor_get(wqe, LINK_ADDRESS) << 6,
         .units = tavor_get(wqe, LINK_UNITS),
         .opcode = tavor_get(wqe, LINK_OPCODE),
@@ -142,7 +143,7 @@ static inline TavorLink tavor_link_in(const uint8_t *wqe)
 
 /* qp.c */
 void tavor_qp_set_state(TavorQP *qp, TavorQPState state);
-/* Only the state changes at once, so callers may hold on to their WQEs. */
+/* The flush waits for the QP's next step, so callers' WQEs stay valid. */
 void tavor_qp_fail(TavorQP *qp, TavorEvent event);
 void tavor_qp_flush(TavorQP *qp);
 void tavor_qp_free(void *qp);
@@ -157,10 +158,10 @@ void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size);
 typedef enum TavorListKind {
     LIST_GATHER,
     LIST_SCATTER,
-    LIST_SHARED_SCATTER,
+    LIST_SHARED_SCATTER,        /* of an SRQ; a special key may end it early */
 } TavorListKind;
 
-bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorLink link,
+bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorWQELink link,
                     uint8_t *wqe);
 bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
                           const uint8_t *start, const uint8_t *end);
@@ -168,19 +169,19 @@ bool tavor_gather(TavorQP *qp, const TavorSegments *list, uint64_t offset,
                   void *buf, size_t size);
 bool tavor_scatter(TavorQP *qp, const TavorSegments *list, uint64_t offset,
                    const void *buf, size_t size);
-void tavor_wqe_complete(TavorQP *qp, TavorLink link, const uint8_t *wqe,
+void tavor_wqe_complete(TavorQP *qp, TavorWQELink link, const uint8_t *wqe,
                         uint8_t *cqe, bool solicited);
-void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorLink link,
+void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorWQELink link,
                     TavorSyndrome syndrome, uint32_t doorbells);
 
 /* send.c */
-TavorSend *tavor_send_load(TavorQP *qp, TavorLink link, uint32_t position);
+TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position);
 void tavor_send_complete(TavorQP *qp);
 void tavor_send_flush(TavorQP *qp);
 void tavor_send_discard(TavorQP *qp);
 
 /* receive.c */
-bool tavor_receive_load(TavorQP *qp, TavorLink link, TavorListKind kind);
+bool tavor_receive_load(TavorQP *qp, TavorWQELink link, TavorListKind kind);
 bool tavor_receive_take(TavorQP *qp);
 bool tavor_receive_store(TavorQP *qp, uint32_t offset, const void *buf,
                          size_t size);

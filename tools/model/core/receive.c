@@ -7,7 +7,7 @@
  * Makes a WQE the one that the QP fills. Returns false if it cannot be read,
  * which fails the QP and its SRQ.
  */
-bool tavor_receive_load(TavorQP *qp, TavorLink link, TavorListKind kind)
+bool tavor_receive_load(TavorQP *qp, TavorWQELink link, TavorListKind kind)
 {
     TavorReceive *receive = &qp->receive;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Calls violations and reports the counters. */
+/* Reports violations, and prints the counters. */
 #include "qemu/osdep.h"
 #include "command.h"
 #include "../trace.h"
@@ -52,42 +52,45 @@ void tavor_misuse(Tavor *t, uint32_t uar, TavorViolation kind,
     }
 }
 
-static void put(GString *text, const char *prefix, const char *name,
-                uint64_t value)
+static void stats_print(GString *text, const char *prefix, const char *name,
+                        uint64_t value)
 {
     g_string_append_printf(text, "%s%s %" PRIu64 "\n", prefix, name, value);
 }
 
-static void put_gauges(Tavor *t, GString *text)
+static void stats_print_gauges(Tavor *t, GString *text)
 {
-    put(text, "", "objects", tavor_objects_held(t));
-    put(text, "", "qps", g_hash_table_size(t->objects[TABLE_QP]));
-    put(text, "", "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
-    put(text, "", "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
-    put(text, "", "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
-    put(text, "", "regions", g_hash_table_size(t->objects[TABLE_MPT]));
-    put(text, "", "mtt_entries", t->mtt_entries);
-    put(text, "", "commands_in_flight", g_queue_get_length(&t->in_flight));
-    put(text, "", "firmware_state", t->state);
-    put(text, "", "bus_master", tavor_is_bus_master(t));
-    put(text, "", "port1_state", tavor_port_state(&t->ports[0]));
-    put(text, "", "port2_state", tavor_port_state(&t->ports[1]));
+    stats_print(text, "", "objects", tavor_objects_count(t));
+    stats_print(text, "", "qps", g_hash_table_size(t->objects[TABLE_QP]));
+    stats_print(text, "", "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
+    stats_print(text, "", "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
+    stats_print(text, "", "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
+    stats_print(text, "", "regions", g_hash_table_size(t->objects[TABLE_MPT]));
+    stats_print(text, "", "mtt_entries", t->mtt_entries);
+    stats_print(text, "", "commands_in_flight",
+                g_queue_get_length(&t->in_flight));
+    stats_print(text, "", "firmware_state", t->state);
+    stats_print(text, "", "bus_master", tavor_is_bus_master(t));
+    stats_print(text, "", "port1_state", tavor_port_state(&t->ports[0]));
+    stats_print(text, "", "port2_state", tavor_port_state(&t->ports[1]));
 }
 
 char *tavor_stats_text(Tavor *t)
 {
     GString *text = g_string_new(NULL);
 
-#define X(name) put(text, "", #name, t->stats.name);
+#define X(name) stats_print(text, "", #name, t->stats.name);
     TAVOR_COUNTERS(X)
 #undef X
-    put_gauges(t, text);
+    stats_print_gauges(t, text);
     for (int i = 0; i < VIOLATION_KINDS; i++) {
-        put(text, "violations_", violation_names[i], t->stats.by_violation[i]);
+        stats_print(text, "violations_", violation_names[i],
+                    t->stats.by_violation[i]);
     }
     for (int i = 0; i < TAVOR_OPCODES; i++) {
         if (tavor_command_name(t, i)) {
-            put(text, "cmd_", tavor_command_name(t, i), t->stats.by_opcode[i]);
+            stats_print(text, "cmd_", tavor_command_name(t, i),
+                        t->stats.by_opcode[i]);
         }
     }
     for (int i = 0; i < TAVOR_VECTORS; i++) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The counters, and the violations that a driver can be called for. */
+/* The counters, and the reports of a driver that breaks the card's rules. */
 #ifndef HW_TAVOR_CORE_REFEREE_H
 #define HW_TAVOR_CORE_REFEREE_H
 
@@ -55,8 +55,9 @@ typedef struct TavorStats {
 void tavor_violation(Tavor *t, TavorViolation kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 /*
- * A broken rule on a queue that is rung through page @uar. Processes may do
- * as they like with their own queues, so only the kernel's are refereed.
+ * Reports a broken rule on a queue whose doorbells are in UAR page @uar. It is
+ * a violation on the kernel's pages. A process may abuse its own queues, so
+ * there it is only traced.
  */
 void tavor_misuse(Tavor *t, uint32_t uar, TavorViolation kind,
                   const char *format, ...) G_GNUC_PRINTF(4, 5);

@@ -8,14 +8,14 @@
 
 enum {
     MAX_LOG_PAGE = 19,
-    MTT_BOX_HEADER = 16,
+    MTT_MAILBOX_HEADER = 16,
     MODIFY_LENGTH_AND_MTT = 3,
     REMOTE_RIGHTS = RIGHT_REMOTE_READ | RIGHT_REMOTE_WRITE | RIGHT_ATOMIC,
 };
 
 typedef struct TavorRegion {
     TavorObject object;
-    IntervalTreeNode mtt;       /* claimed if it has entries */
+    IntervalTreeNode mtt;       /* in Tavor.mtt_claims if it has entries */
     uint64_t entries;
 } TavorRegion;
 
@@ -45,12 +45,12 @@ static bool mpt_lookup(Tavor *t, uint32_t key, uint8_t *mpt)
            tavor_get(mpt, MPT_KEY) == key;
 }
 
-static unsigned page_shift(const uint8_t *mpt)
+static unsigned mpt_page_shift(const uint8_t *mpt)
 {
     return 12 + tavor_get(mpt, MPT_LOG_PAGE);
 }
 
-static bool covers(const uint8_t *mpt, uint64_t address, uint64_t size)
+static bool mpt_covers(const uint8_t *mpt, uint64_t address, uint64_t size)
 {
     uint64_t start = ldq_be_p(mpt + MPT_START);
     uint64_t length = ldq_be_p(mpt + MPT_LENGTH);
@@ -66,7 +66,7 @@ static bool region_authorize(Tavor *t, const TavorAccess *access, uint64_t size,
     if (!mpt_lookup(t, t->family->mpt_key(access->key), mpt) ||
         tavor_get(mpt, MPT_PD) != access->pd ||
         !(tavor_get(mpt, MPT_RIGHTS) & access->right) ||
-        !covers(mpt, access->address, size)) {
+        !mpt_covers(mpt, access->address, size)) {
         return false;
     }
     if (tavor_get(mpt, MPT_IS_REGION)) {
@@ -75,7 +75,7 @@ static bool region_authorize(Tavor *t, const TavorAccess *access, uint64_t size,
     /* A window serves only remote accesses, through the region under it. */
     return access->right & REMOTE_RIGHTS &&
            mpt_lookup(t, tavor_get(mpt, MPT_REGION_KEY), mpt) &&
-           covers(mpt, access->address, size);
+           mpt_covers(mpt, access->address, size);
 }
 
 bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size)
@@ -85,10 +85,10 @@ bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size)
     return region_authorize(t, access, size, mpt);
 }
 
-static bool find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
-                      uint64_t *page)
+static bool region_find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
+                             uint64_t *page)
 {
-    unsigned shift = page_shift(mpt);
+    unsigned shift = mpt_page_shift(mpt);
     uint64_t index = (address >> shift) - (ldq_be_p(mpt + MPT_START) >> shift);
     uint64_t mtt = t->family->mtt_address(mpt) + index * MTT_SIZE;
     uint64_t offset, entry = 0;
@@ -121,11 +121,11 @@ bool tavor_region_copy(Tavor *t, const TavorAccess *access, void *buf,
         return !size || tavor_dma(t, address, buf, size, write);
     }
     while (size) {
-        uint64_t page, page_size = BIT_ULL(page_shift(mpt));
+        uint64_t page, page_size = BIT_ULL(mpt_page_shift(mpt));
         uint64_t offset = address & (page_size - 1);
         size_t part = MIN(size, page_size - offset);
 
-        if (!find_page(t, mpt, address, &page) ||
+        if (!region_find_page(t, mpt, address, &page) ||
             !tavor_dma(t, page + offset, buf, part, write)) {
             return false;
         }
@@ -149,7 +149,7 @@ static void window_unbind(Tavor *t, uint32_t key, uint8_t *window)
     mpt_write(t, key, window);
 }
 
-static bool may_bind(const uint8_t *region, uint32_t pd, unsigned rights)
+static bool region_may_bind(const uint8_t *region, uint32_t pd, unsigned rights)
 {
     unsigned needed = RIGHT_BIND;
     uint32_t limit = tavor_get(region, MPT_WINDOW_LIMIT);
@@ -181,7 +181,8 @@ bool tavor_region_bind(Tavor *t, uint32_t pd, const uint8_t *wqe)
     window_unbind(t, key, window);
     if (length) {
         if (!mpt_lookup(t, region_key, region) ||
-            !may_bind(region, pd, rights) || !covers(region, start, length)) {
+            !region_may_bind(region, pd, rights) ||
+            !mpt_covers(region, start, length)) {
             return false;
         }
         tavor_set(region, MPT_WINDOWS, tavor_get(region, MPT_WINDOWS) + 1);
@@ -201,7 +202,7 @@ uint64_t tavor_region_mtt_entries(const uint8_t *mpt)
 {
     uint64_t start = ldq_be_p(mpt + MPT_START);
     uint64_t length = ldq_be_p(mpt + MPT_LENGTH);
-    unsigned shift = page_shift(mpt);
+    unsigned shift = mpt_page_shift(mpt);
 
     if (!length || !tavor_get(mpt, MPT_IS_REGION) ||
         tavor_get(mpt, MPT_PHYSICAL)) {
@@ -234,8 +235,8 @@ static TavorStatus check_mtt_range(Tavor *t, const TavorCommand *cmd,
     return STATUS_OK;
 }
 
-static TavorStatus check_entry(Tavor *t, const TavorCommand *cmd,
-                               const uint8_t *mpt)
+static TavorStatus check_mpt_entry(Tavor *t, const TavorCommand *cmd,
+                                   const uint8_t *mpt)
 {
     uint64_t entries = tavor_region_mtt_entries(mpt);
     TavorStatus status;
@@ -248,7 +249,8 @@ static TavorStatus check_entry(Tavor *t, const TavorCommand *cmd,
     }
     if (entries && tavor_get(mpt, MPT_LOG_PAGE) > MAX_LOG_PAGE) {
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "pages cannot have 2^%u bytes", page_shift(mpt));
+                            "pages cannot have 2^%u bytes",
+                            mpt_page_shift(mpt));
     }
     status = t->family->check_mpt(t, cmd, mpt);
     if (status || !entries) {
@@ -257,7 +259,7 @@ static TavorStatus check_entry(Tavor *t, const TavorCommand *cmd,
     return check_mtt_range(t, cmd, t->family->mtt_address(mpt), entries);
 }
 
-static void drop_claim(TavorRegion *region)
+static void region_release_mtt(TavorRegion *region)
 {
     Tavor *t = region->object.card;
 
@@ -269,15 +271,15 @@ static void drop_claim(TavorRegion *region)
 
 void tavor_region_free(void *region)
 {
-    drop_claim(region);
+    region_release_mtt(region);
     g_free(region);
 }
 
-static void install(Tavor *t, TavorRegion *region, uint8_t *mpt)
+static void region_install(Tavor *t, TavorRegion *region, uint8_t *mpt)
 {
     tavor_set(mpt, MPT_STATUS, 0);
     mpt_write(t, region->object.number, mpt);
-    drop_claim(region);
+    region_release_mtt(region);
     region->entries = tavor_region_mtt_entries(mpt);
     if (region->entries) {
         uint64_t size = region->entries * MTT_SIZE;
@@ -293,7 +295,7 @@ static void install(Tavor *t, TavorRegion *region, uint8_t *mpt)
 TavorStatus tavor_sw2hw_mpt(Tavor *t, TavorCommand *cmd)
 {
     TavorStatus status = tavor_object_check_free(t, cmd, TABLE_MPT) ?:
-                         check_entry(t, cmd, cmd->in);
+                         check_mpt_entry(t, cmd, cmd->in);
 
     if (status) {
         return status;
@@ -302,8 +304,8 @@ TavorStatus tavor_sw2hw_mpt(Tavor *t, TavorCommand *cmd)
     if (!tavor_get(cmd->in, MPT_IS_REGION)) {
         stq_be_p(cmd->in + MPT_LENGTH, 0);
     }
-    install(t, tavor_object_new(t, TABLE_MPT, cmd->modifier,
-                                sizeof(TavorRegion)), cmd->in);
+    region_install(t, tavor_object_new(t, TABLE_MPT, cmd->modifier,
+                                       sizeof(TavorRegion)), cmd->in);
     return STATUS_OK;
 }
 
@@ -328,9 +330,9 @@ TavorStatus tavor_modify_mpt(Tavor *t, TavorCommand *cmd)
         memcpy(mpt, cmd->in, MPT_SIZE);
         tavor_set(mpt, MPT_WINDOWS, 0);
     }
-    status = check_entry(t, cmd, mpt);
+    status = check_mpt_entry(t, cmd, mpt);
     if (!status) {
-        install(t, region, mpt);
+        region_install(t, region, mpt);
     }
     return status;
 }
@@ -380,7 +382,7 @@ static TavorStatus transfer_mtt(Tavor *t, TavorCommand *cmd, uint64_t address,
         if (!to_table) {
             tavor_context_read(t, offset + done, entries, part);
         }
-        if (!tavor_dma(t, mailbox + MTT_BOX_HEADER + done, entries, part,
+        if (!tavor_dma(t, mailbox + MTT_MAILBOX_HEADER + done, entries, part,
                        !to_table)) {
             return STATUS_INTERNAL;
         }
@@ -399,6 +401,6 @@ TavorStatus tavor_write_mtt(Tavor *t, TavorCommand *cmd)
 TavorStatus tavor_read_mtt(Tavor *t, TavorCommand *cmd)
 {
     stq_be_p(cmd->out, cmd->input);
-    cmd->out_size = MTT_BOX_HEADER;
+    cmd->out_size = MTT_MAILBOX_HEADER;
     return transfer_mtt(t, cmd, cmd->input, cmd->output, false);
 }

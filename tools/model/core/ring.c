@@ -3,19 +3,19 @@
 #include "qemu/osdep.h"
 #include "ring.h"
 
-static bool ignores_overrun(const TavorRing *ring)
+static bool ring_ignores_overrun(const TavorRing *ring)
 {
     return tavor_get(ring->context, RING_IGNORE_OVERRUN);
 }
 
 bool tavor_ring_is_full(const TavorRing *ring)
 {
-    return !ignores_overrun(ring) &&
+    return !ring_ignores_overrun(ring) &&
            tavor_ring_used(ring) == tavor_ring_size(ring) - 1;
 }
 
-static bool copy(TavorRing *ring, uint64_t offset, uint8_t *buf, size_t size,
-                 bool write)
+static bool ring_copy(TavorRing *ring, uint64_t offset, uint8_t *buf,
+                      size_t size, bool write)
 {
     TavorAccess access = {
         .key = tavor_get(ring->context, RING_KEY),
@@ -30,15 +30,15 @@ static bool copy(TavorRing *ring, uint64_t offset, uint8_t *buf, size_t size,
     return tavor_region_copy(ring->object.card, &access, buf, size, write);
 }
 
-/* The card does not look at the owner bit; the referee does. */
-static void check_owner(TavorRing *ring, uint32_t index)
+/* A real card ignores the owner bit, but a driver must hand entries back. */
+static void ring_check_owner(TavorRing *ring, uint32_t index)
 {
     Tavor *t = ring->object.card;
     uint8_t owner;
 
-    if (!ignores_overrun(ring) &&
+    if (!ring_ignores_overrun(ring) &&
         tavor_uar_is_kernel(t, ring->uar) &&
-        copy(ring, (index + 1ULL) * ENTRY_SIZE - 1, &owner, 1, false) &&
+        ring_copy(ring, (index + 1ULL) * ENTRY_SIZE - 1, &owner, 1, false) &&
         !(owner & ENTRY_OWNED_BY_CARD)) {
         tavor_violation(t, VIOLATION_RING,
                         "free entry %u of %s 0x%x is marked as software's",
@@ -52,13 +52,13 @@ bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
     uint64_t offset = (uint64_t)index * ENTRY_SIZE;
     const size_t body = ENTRY_SIZE - 1;
 
-    check_owner(ring, index);
-    if (!copy(ring, offset, entry, body, true)) {
+    ring_check_owner(ring, index);
+    if (!ring_copy(ring, offset, entry, body, true)) {
         return false;
     }
     /* A vCPU that sees the owner byte must see the rest. */
     smp_wmb();
-    if (!copy(ring, offset + body, entry + body, 1, true)) {
+    if (!ring_copy(ring, offset + body, entry + body, 1, true)) {
         return false;
     }
     ring->producer++;
@@ -67,7 +67,7 @@ bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
 
 bool tavor_ring_consume(TavorRing *ring, uint32_t count)
 {
-    if (count > tavor_ring_used(ring) && !ignores_overrun(ring) &&
+    if (count > tavor_ring_used(ring) && !ring_ignores_overrun(ring) &&
         !tavor_get(ring->context, RING_STATUS)) {
         tavor_misuse(ring->object.card, ring->uar, VIOLATION_RING,
                      "%u entries of %s 0x%x consumed, of %u",

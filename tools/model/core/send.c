@@ -9,7 +9,7 @@ enum {
 };
 
 /* The units before the data segments, or 0 if the QP cannot do this. */
-static unsigned header_units(const TavorQP *qp, unsigned opcode)
+static unsigned send_header_units(const TavorQP *qp, unsigned opcode)
 {
     bool reliable = qp_service(qp) == SERVICE_RC;
 
@@ -34,9 +34,9 @@ static unsigned header_units(const TavorQP *qp, unsigned opcode)
     }
 }
 
-static TavorSyndrome parse(TavorQP *qp, TavorSend *send)
+static TavorSyndrome send_parse(TavorQP *qp, TavorSend *send)
 {
-    unsigned opcode = send->link.opcode, header = header_units(qp, opcode);
+    unsigned opcode = send->link.opcode, header = send_header_units(qp, opcode);
 
     if (!header || header > send->link.units) {
         return SYNDROME_LOCAL_OPERATION;
@@ -45,8 +45,8 @@ static TavorSyndrome parse(TavorQP *qp, TavorSend *send)
         return SYNDROME_NONE;
     }
     if (!tavor_wqe_parse_list(qp->object.card, &send->data,
-                              send_fetches_data(send) ? LIST_SCATTER
-                                                      : LIST_GATHER,
+                              send_is_read_or_atomic(send) ? LIST_SCATTER
+                                                           : LIST_GATHER,
                               send->wqe + header * WQE_UNIT,
                               send->wqe + send->link.units * WQE_UNIT)) {
         return SYNDROME_LOCAL_OPERATION;
@@ -61,7 +61,7 @@ static TavorSyndrome parse(TavorQP *qp, TavorSend *send)
 }
 
 /* Returns NULL if the WQE cannot be read, which fails the QP. */
-TavorSend *tavor_send_load(TavorQP *qp, TavorLink link, uint32_t position)
+TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
 {
     TavorSend *send = g_malloc0(sizeof(*send) + link.units * WQE_UNIT);
 
@@ -73,11 +73,11 @@ TavorSend *tavor_send_load(TavorQP *qp, TavorLink link, uint32_t position)
         tavor_qp_fail(qp, EVENT_QP_FATAL);
         return NULL;
     }
-    send->syndrome = parse(qp, send);
+    send->syndrome = send_parse(qp, send);
     return send;
 }
 
-static void drop_oldest(TavorSendQueue *sq)
+static void send_free_oldest(TavorSendQueue *sq)
 {
     TavorSend *send = QTAILQ_FIRST(&sq->fetched);
 
@@ -98,7 +98,7 @@ void tavor_send_complete(TavorQP *qp)
     tavor_set(cqe, CQE_CREDITS, qp->requester.credits);
     tavor_wqe_complete(qp, send->link, send->wqe, cqe, false);
     tavor_set(qp->context, QPC_SSN, qp_get(qp, QPC_SSN) + 1);
-    drop_oldest(&qp->sq);
+    send_free_oldest(&qp->sq);
 }
 
 void tavor_send_flush(TavorQP *qp)
@@ -110,7 +110,7 @@ void tavor_send_flush(TavorQP *qp)
 void tavor_send_discard(TavorQP *qp)
 {
     while (qp->sq.fetched_count) {
-        drop_oldest(&qp->sq);
+        send_free_oldest(&qp->sq);
     }
     tavor_requester_start(qp);
 }

@@ -56,7 +56,7 @@ const char *tavor_table_or_mtt_overlap(Tavor *t, uint64_t offset,
 void tavor_objects_init(Tavor *t);
 void tavor_objects_clear(Tavor *t);
 void tavor_objects_destroy(Tavor *t);
-unsigned tavor_objects_held(const Tavor *t);
+unsigned tavor_objects_count(const Tavor *t);
 uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n);
 void *tavor_object_find(Tavor *t, TavorTableKind kind, uint32_t number);
 void *tavor_object_new(Tavor *t, TavorTableKind kind, uint32_t number,

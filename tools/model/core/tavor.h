@@ -52,6 +52,7 @@ typedef enum TavorFirmwareState {
     FIRMWARE_RUNNING,
 } TavorFirmwareState;
 
+/* The first word of a doorbell that is written in two halves. */
 typedef struct TavorUARLatch {
     uint32_t word;
     uint8_t offset;             /* of its doorbell; 0 while empty */
@@ -105,7 +106,7 @@ struct Tavor {
 
     /* Registers */
     uint8_t hcr[HCR_SIZE];
-    bool hcr_taken;             /* firmware has seen the present go bit */
+    bool hcr_accepted;          /* firmware has seen the present go bit */
     uint64_t event_causes;      /* bit n: EQ n has interrupted */
     uint32_t error_buffer[ERROR_BUFFER_WORDS];
     TavorUARLatch latches[MAX_UARS];
@@ -116,21 +117,23 @@ struct Tavor {
     GQueue in_flight;
     uint64_t node_guid, system_guid;
     int log_srqs;               /* negative: no SRQs */
-    uint8_t hca[HCA_SIZE];
+    uint8_t hca[HCA_SIZE];      /* the mailbox of INIT_HCA */
     TavorTable tables[TABLE_KINDS];
     GHashTable *objects[OBJECT_KINDS];
+    /* The ranges of context memory that live regions and QPs use. */
     IntervalTreeRoot mtt_claims, rdb_claims;
     uint64_t mtt_entries;
     int8_t event_map[EVENT_TYPES];      /* an EQ number, or negative */
     uint8_t eqs_on_uar[MAX_UARS];
-    uint32_t special_qps[2];
+    uint32_t special_qps[2];    /* the QPNs of port 1's QP0 and QP1, or 0 */
 
     /* The engine */
     QEMUTimer engine_timer, sleep_timer;
     TavorQPList runnable;
     TavorQPList blocked[TAVOR_PORTS];   /* QPs whose port is congested */
     IntervalTreeRoot sleeping;
-    GByteArray *local_packets, *local_spare;
+    /* Packets for this card's own ports: waiting, and being delivered. */
+    GByteArray *local_packets, *local_delivering;
 };
 
 static inline int64_t tavor_now(void)
@@ -172,7 +175,7 @@ void tavor_config_signal_error(Tavor *t, bool fatal);
 void tavor_bars_init(Tavor *t);
 bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write);
 
-/* Every access arrives whole, to be counted once and judged as it was made. */
+/* QEMU must not split or merge accesses: the referee checks their size. */
 #define TAVOR_BAR_OPS(reader, writer) { \
     .read = reader, \
     .write = writer, \
@@ -190,9 +193,9 @@ bool tavor_uar_is_kernel(const Tavor *t, uint32_t page);
 void tavor_engine_init(Tavor *t);
 void tavor_engine_wake(Tavor *t);
 void tavor_engine_wake_at(Tavor *t, int64_t time);
-/* Brackets work that does not start from a register access. */
+/* Call these around work that starts from a timer, a socket or the monitor. */
 bool tavor_engine_enter(Tavor *t);
-void tavor_engine_leave(Tavor *t, bool was_inside);
+void tavor_engine_leave(Tavor *t, bool was_engaged);
 
 /* interrupt.c */
 bool tavor_interrupt_is_valid(unsigned selector);

@@ -9,7 +9,7 @@ uint32_t tavor_uar_count(const Tavor *t)
     return MAX_UARS >> tavor_get(t->hca, HCA_LOG_UAR_PAGE);
 }
 
-/* Only a kernel has event queues, so their pages are the kernel's. */
+/* Only the kernel has EQs, so a page that an EQ names is the kernel's. */
 bool tavor_uar_is_kernel(const Tavor *t, uint32_t page)
 {
     return page <= MASTER_PAGE || page >= tavor_uar_count(t) ||
@@ -35,7 +35,8 @@ static bool uar_can_ring(Tavor *t, uint32_t page)
     return true;
 }
 
-static void ring(Tavor *t, uint32_t page, unsigned offset, uint64_t value)
+static void uar_ring_doorbell(Tavor *t, uint32_t page, unsigned offset,
+                              uint64_t value)
 {
     uint8_t doorbell[8];
 
@@ -77,9 +78,10 @@ void tavor_uar_write(Tavor *t, hwaddr address, uint64_t value, unsigned size)
         }
     }
     if (size == 8) {
-        ring(t, page, offset, value);
+        uar_ring_doorbell(t, page, offset, value);
     } else if (offset % 8) {
-        ring(t, page, latch.offset, deposit64(value, 32, 32, latch.word));
+        uar_ring_doorbell(t, page, latch.offset,
+                          deposit64(value, 32, 32, latch.word));
     } else {
         t->latches[page] = (TavorUARLatch) { value, offset };
     }

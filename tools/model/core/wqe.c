@@ -5,12 +5,12 @@
 
 enum {
     INLINE_HEADER = 4,
-    /* With no length, either key ends the list of an SRQ's WQE. */
+    /* A segment of length 0 with either key ends an SRQ's scatter list. */
     END_KEY_LINUX = 0x100,
     END_KEY_VAPI = 1,
 };
 
-bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorLink link,
+bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorWQELink link,
                     uint8_t *wqe)
 {
     uint64_t base = srq ? srq->wqe_base : qp_get(qp, QPC_WQE_BASE);
@@ -31,23 +31,24 @@ bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorLink link,
     return false;
 }
 
-static uint32_t data_length(const uint8_t *segment)
+static uint32_t segment_data_length(const uint8_t *segment)
 {
     if (tavor_get(segment, SEGMENT_INLINE)) {
         return tavor_get(segment, SEGMENT_INLINE_LENGTH);
     }
+    /* The card reads a length of 0 as 2 GiB. */
     return tavor_get(segment, SEGMENT_LENGTH) ?: 2 * GiB;
 }
 
 static ptrdiff_t segment_size(const uint8_t *segment)
 {
     if (tavor_get(segment, SEGMENT_INLINE)) {
-        return ROUND_UP(INLINE_HEADER + data_length(segment), WQE_UNIT);
+        return ROUND_UP(INLINE_HEADER + segment_data_length(segment), WQE_UNIT);
     }
     return WQE_UNIT;
 }
 
-static bool ends_shared_list(const uint8_t *segment)
+static bool segment_ends_srq_list(const uint8_t *segment)
 {
     uint32_t key = tavor_get(segment, SEGMENT_KEY);
 
@@ -62,7 +63,7 @@ bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
     list->start = start;
     list->length = 0;
     for (at = start; at < end; at += segment_size(at)) {
-        if (kind == LIST_SHARED_SCATTER && ends_shared_list(at)) {
+        if (kind == LIST_SHARED_SCATTER && segment_ends_srq_list(at)) {
             break;
         }
         if (tavor_get(at, SEGMENT_INLINE)) {
@@ -71,18 +72,19 @@ bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
             }
             t->stats.inline_segments++;
         }
-        list->length += data_length(at);
+        list->length += segment_data_length(at);
     }
     list->end = at;
     return true;
 }
 
-static bool transfer(TavorQP *qp, const TavorSegments *list, uint64_t offset,
-                     uint8_t *buf, size_t size, bool write)
+static bool segments_copy(TavorQP *qp, const TavorSegments *list,
+                          uint64_t offset, uint8_t *buf, size_t size,
+                          bool write)
 {
     for (const uint8_t *at = list->start; size && at < list->end;
          at += segment_size(at)) {
-        uint32_t length = data_length(at);
+        uint32_t length = segment_data_length(at);
         size_t part;
 
         if (offset >= length) {
@@ -115,17 +117,17 @@ static bool transfer(TavorQP *qp, const TavorSegments *list, uint64_t offset,
 bool tavor_gather(TavorQP *qp, const TavorSegments *list, uint64_t offset,
                   void *buf, size_t size)
 {
-    return transfer(qp, list, offset, buf, size, false);
+    return segments_copy(qp, list, offset, buf, size, false);
 }
 
 bool tavor_scatter(TavorQP *qp, const TavorSegments *list, uint64_t offset,
                    const void *buf, size_t size)
 {
-    return transfer(qp, list, offset, (uint8_t *)buf, size, true);
+    return segments_copy(qp, list, offset, (uint8_t *)buf, size, true);
 }
 
-static void post(TavorQP *qp, bool is_send, TavorLink link, uint8_t *cqe,
-                 TavorUrgency urgency)
+static void wqe_post_cqe(TavorQP *qp, bool is_send, TavorWQELink link,
+                         uint8_t *cqe, TavorUrgency urgency)
 {
     tavor_set(cqe, CQE_QPN, qp->object.number);
     tavor_set(cqe, CQE_WQE, link.address | link.units);
@@ -135,7 +137,7 @@ static void post(TavorQP *qp, bool is_send, TavorLink link, uint8_t *cqe,
 }
 
 /* The caller has filled in what differs between sends and receives. */
-void tavor_wqe_complete(TavorQP *qp, TavorLink link, const uint8_t *wqe,
+void tavor_wqe_complete(TavorQP *qp, TavorWQELink link, const uint8_t *wqe,
                         uint8_t *cqe, bool solicited)
 {
     bool is_send = tavor_get(cqe, CQE_IS_SEND);
@@ -146,12 +148,12 @@ void tavor_wqe_complete(TavorQP *qp, TavorLink link, const uint8_t *wqe,
     }
     if (tavor_get(wqe, WQE_SIGNAL) ||
         qp_get(qp, is_send ? QPC_SIGNAL_SENDS : QPC_SIGNAL_RECEIVES)) {
-        post(qp, is_send, link, cqe, urgency);
+        wqe_post_cqe(qp, is_send, link, cqe, urgency);
     }
 }
 
 /* The driver takes the CQE to cover the WQEs of @doorbells later doorbells. */
-void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorLink link,
+void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorWQELink link,
                     TavorSyndrome syndrome, uint32_t doorbells)
 {
     uint8_t cqe[ENTRY_SIZE] = { 0 };
@@ -161,5 +163,5 @@ void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorLink link,
     tavor_set(cqe, CQE_DOORBELLS, doorbells);
     tavor_set(cqe, CQE_OPCODE,
               is_send ? CQE_OPCODE_SEND_ERROR : CQE_OPCODE_RECEIVE_ERROR);
-    post(qp, is_send, link, cqe, URGENCY_SOLICITED);
+    wqe_post_cqe(qp, is_send, link, cqe, URGENCY_SOLICITED);
 }

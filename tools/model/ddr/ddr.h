@@ -20,14 +20,14 @@ typedef struct TavorDDR {
 
 /* A chain is the linked WQEs that one send doorbell announces. */
 typedef struct TavorDDRSendQueue {
-    GQueue doorbells;           /* of TavorLink: the chains not yet begun */
+    GQueue doorbells;           /* of TavorWQELink: the chains not yet begun */
     uint32_t chains_begun;
-    TavorLink next;             /* in the present chain; size 0 at its end */
+    TavorWQELink next;          /* in the present chain; size 0 at its end */
 } TavorDDRSendQueue;
 
 typedef struct TavorDDRReceiveQueue {
     uint32_t credits;           /* WQEs that are announced and not yet loaded */
-    TavorLink next;
+    TavorWQELink next;
 } TavorDDRReceiveQueue;
 
 typedef struct TavorDDRQP {
@@ -63,7 +63,7 @@ extern const MemoryRegionOps tavor_ddr_bar_ops;
 uint8_t *tavor_ddr_bytes(Tavor *t, uint64_t offset);
 void tavor_ddr_copy(Tavor *t, uint64_t offset, void *buf, size_t size,
                     bool write);
-void tavor_ddr_forget(Tavor *t);
+void tavor_ddr_free_memory(Tavor *t);
 bool tavor_ddr_offset(const Tavor *t, uint64_t address, uint64_t size,
                       uint64_t *offset);
 bool tavor_ddr_dma(Tavor *t, uint64_t address, void *buf, size_t size,
@@ -99,15 +99,15 @@ TavorHandler tavor_ddr_sw2hw_eq, tavor_ddr_hw2sw_eq, tavor_ddr_query_eq,
     tavor_ddr_resize_cq;
 
 /* send.c */
-bool tavor_ddr_send_doorbell(TavorQP *qp, TavorLink link);
+bool tavor_ddr_send_doorbell(TavorQP *qp, TavorWQELink link);
 TavorSend *tavor_ddr_fetch_send(TavorQP *qp);
 void tavor_ddr_flush_sends(TavorQP *qp);
-void tavor_ddr_forget_sends(TavorQP *qp);
+void tavor_ddr_discard_sends(TavorQP *qp);
 bool tavor_ddr_read_address_vector(TavorQP *qp, const uint8_t *wqe,
                                    uint8_t *vector);
 
 /* receive.c */
-bool tavor_ddr_receive_doorbell(TavorDDRReceiveQueue *rq, TavorLink link,
+bool tavor_ddr_receive_doorbell(TavorDDRReceiveQueue *rq, TavorWQELink link,
                                 unsigned credits);
 bool tavor_ddr_fetch_receive(TavorQP *qp);
 uint32_t tavor_ddr_receives_posted(const TavorQP *qp);

@@ -14,8 +14,8 @@ enum {
     DB_PARAMETER = WORD(4),
 };
 
-static bool may_ring(Tavor *t, uint32_t page, uint32_t owner,
-                     TavorTableKind kind, uint32_t number)
+static bool page_may_ring(Tavor *t, uint32_t page, uint32_t owner,
+                          TavorTableKind kind, uint32_t number)
 {
     if (page != owner && page != MASTER_PAGE) {
         tavor_misuse(t, page, VIOLATION_DOORBELL,
@@ -26,11 +26,12 @@ static bool may_ring(Tavor *t, uint32_t page, uint32_t owner,
     return true;
 }
 
-static void *find(Tavor *t, uint32_t page, TavorTableKind kind, uint32_t number)
+static void *doorbell_find_object(Tavor *t, uint32_t page, TavorTableKind kind,
+                                  uint32_t number)
 {
     void *object = tavor_object_find(t, kind, number);
 
-    /* A QP in RESET is unowned too, and consumers are free to post to it. */
+    /* The card does not own a QP in RESET, but posting to it is legal. */
     if (!object && (kind != TABLE_QP || tavor_object_index(t, kind, number) <
                                         tavor_table_reserved(t, kind))) {
         tavor_misuse(t, page, VIOLATION_OBJECT, "doorbell for unowned %s 0x%x",
@@ -39,37 +40,42 @@ static void *find(Tavor *t, uint32_t page, TavorTableKind kind, uint32_t number)
     return object;
 }
 
-static TavorQP *find_qp(Tavor *t, uint32_t page, const uint8_t *doorbell)
+static TavorQP *doorbell_find_qp(Tavor *t, uint32_t page,
+                                 const uint8_t *doorbell)
 {
     uint32_t qpn = tavor_get(doorbell, DB_QUEUE_NUMBER);
-    TavorQP *qp = find(t, page, TABLE_QP, qpn);
+    TavorQP *qp = doorbell_find_object(t, page, TABLE_QP, qpn);
 
-    return qp && may_ring(t, page, qp_get(qp, QPC_UAR), TABLE_QP, qpn) ? qp
-                                                                       : NULL;
+    if (qp && page_may_ring(t, page, qp_get(qp, QPC_UAR), TABLE_QP, qpn)) {
+        return qp;
+    }
+    return NULL;
 }
 
-static bool ring_send(Tavor *t, uint32_t page, const uint8_t *doorbell)
+static bool decode_send_doorbell(Tavor *t, uint32_t page,
+                                 const uint8_t *doorbell)
 {
-    TavorQP *qp = find_qp(t, page, doorbell);
-    TavorLink link = tavor_link_in(doorbell);
+    TavorQP *qp = doorbell_find_qp(t, page, doorbell);
+    TavorWQELink link = tavor_wqe_link(doorbell);
 
     t->stats.doorbells_send++;
     link.fence = tavor_get(doorbell, DB_SEND_FENCE);
     return qp && tavor_ddr_send_doorbell(qp, link);
 }
 
-static bool ring_receive(Tavor *t, uint32_t page, const uint8_t *doorbell)
+static bool decode_receive_doorbell(Tavor *t, uint32_t page,
+                                    const uint8_t *doorbell)
 {
     uint32_t number = tavor_get(doorbell, DB_QUEUE_NUMBER);
     unsigned credits = tavor_get(doorbell, DB_CREDITS) ?: 256;
-    TavorLink link = {
-        .address = tavor_link_in(doorbell).address,
+    TavorWQELink link = {
+        .address = tavor_wqe_link(doorbell).address,
         .units = tavor_get(doorbell, DB_RECEIVE_UNITS),
     };
     TavorDDRSRQ *srq;
 
     if (link.units) {
-        TavorQP *qp = find_qp(t, page, doorbell);
+        TavorQP *qp = doorbell_find_qp(t, page, doorbell);
 
         t->stats.doorbells_receive++;
         if (!qp || qp->srq) {
@@ -81,18 +87,19 @@ static bool ring_receive(Tavor *t, uint32_t page, const uint8_t *doorbell)
         return tavor_ddr_receive_doorbell(&tavor_ddr_qp(qp)->rq, link, credits);
     }
     t->stats.doorbells_srq++;
-    srq = find(t, page, TABLE_SRQ, number);
-    return srq && may_ring(t, page, tavor_get(srq->context, SRQC_UAR),
-                           TABLE_SRQ, number) &&
+    srq = doorbell_find_object(t, page, TABLE_SRQ, number);
+    return srq && page_may_ring(t, page, tavor_get(srq->context, SRQC_UAR),
+                                TABLE_SRQ, number) &&
            tavor_ddr_receive_doorbell(&srq->rq, link, credits);
 }
 
-static void *find_ring(Tavor *t, uint32_t page, TavorTableKind kind,
-                       uint32_t number)
+static void *doorbell_find_ring(Tavor *t, uint32_t page, TavorTableKind kind,
+                                uint32_t number)
 {
-    TavorRing *ring = find(t, page, kind, number);
+    TavorRing *ring = doorbell_find_object(t, page, kind, number);
 
-    return ring && may_ring(t, page, ring->uar, kind, number) ? ring : NULL;
+    return ring && page_may_ring(t, page, ring->uar, kind, number) ? ring
+                                                                   : NULL;
 }
 
 bool tavor_ddr_doorbell(Tavor *t, uint32_t page, unsigned offset,
@@ -104,14 +111,16 @@ bool tavor_ddr_doorbell(Tavor *t, uint32_t page, unsigned offset,
 
     switch (offset) {
     case DOORBELL_SEND:
-        return ring_send(t, page, doorbell);
+        return decode_send_doorbell(t, page, doorbell);
     case DOORBELL_RECEIVE:
-        return ring_receive(t, page, doorbell);
+        return decode_receive_doorbell(t, page, doorbell);
     case DOORBELL_CQ:
-        ring = find_ring(t, page, TABLE_CQ, tavor_get(doorbell, DB_CQN));
+        ring = doorbell_find_ring(t, page, TABLE_CQ,
+                                  tavor_get(doorbell, DB_CQN));
         return ring && tavor_ddr_cq_doorbell(ring, command, parameter);
     default:
-        ring = find_ring(t, page, TABLE_EQ, tavor_get(doorbell, DB_EQN));
+        ring = doorbell_find_ring(t, page, TABLE_EQ,
+                                  tavor_get(doorbell, DB_EQN));
         return ring && tavor_ddr_eq_doorbell(ring, command, parameter);
     }
 }

@@ -82,7 +82,7 @@ static uint64_t tavor_ddr_mtt_address(const uint8_t *mpt)
     return ldq_be_p(mpt + MPT_MTT) & ~63ULL;
 }
 
-static void store_link(uint8_t *to, TavorLink link)
+static void store_link(uint8_t *to, TavorWQELink link)
 {
     tavor_set(to, LINK_ADDRESS, link.address >> 6);
     tavor_set(to, LINK_OPCODE, link.opcode);
@@ -99,7 +99,7 @@ static void tavor_ddr_query_queues(const TavorQP *qp, uint8_t *context)
 const TavorFamily tavor_ddr_family = {
     .state_size = sizeof(TavorDDR),
     .init = tavor_ddr_init,
-    .reset = tavor_ddr_forget,
+    .reset = tavor_ddr_free_memory,
     .commands = ddr_commands,
     /* 2.5 and 5 Gb/s, at ten bits a byte. */
     .ns_per_byte = { [1] = 4, [3] = 2 },
@@ -132,6 +132,6 @@ const TavorFamily tavor_ddr_family = {
     .flush_sends = tavor_ddr_flush_sends,
     .flush_receives = tavor_ddr_flush_receives,
     .query_queues = tavor_ddr_query_queues,
-    .free_queues = tavor_ddr_forget_sends,
+    .free_queues = tavor_ddr_discard_sends,
     .read_address_vector = tavor_ddr_read_address_vector,
 };

@@ -45,7 +45,7 @@ TavorStatus tavor_ddr_sys_en(Tavor *t, TavorCommand *cmd)
         }
     }
     if (cmd->op_modifier != SYS_EN_KEEP_DDR) {
-        tavor_ddr_forget(t);
+        tavor_ddr_free_memory(t);
     }
     tavor_firmware_enable(t);
     return STATUS_OK;

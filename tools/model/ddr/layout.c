@@ -58,8 +58,8 @@ void tavor_ddr_clear_tables(Tavor *t)
     }
 }
 
-static TavorStatus misplaced(Tavor *t, TavorTableKind kind, uint64_t base,
-                             const char *problem, const char *other)
+static TavorStatus refuse_table(Tavor *t, TavorTableKind kind, uint64_t base,
+                                const char *problem, const char *other)
 {
     tavor_violation(t, VIOLATION_LAYOUT,
                     "INIT_HCA: the %s table at 0x%" PRIx64 " %s %s",
@@ -67,8 +67,9 @@ static TavorStatus misplaced(Tavor *t, TavorTableKind kind, uint64_t base,
     return STATUS_BAD_PARAMETER;
 }
 
-static TavorStatus place(Tavor *t, const TavorCommand *cmd, TavorTableKind kind,
-                         uint32_t count, uint32_t entry_size)
+static TavorStatus place_table(Tavor *t, const TavorCommand *cmd,
+                               TavorTableKind kind, uint32_t count,
+                               uint32_t entry_size)
 {
     uint64_t base = ldq_be_p(cmd->in + tables[kind].base) &
                     ~(uint64_t)tables[kind].shared_bits;
@@ -79,35 +80,35 @@ static TavorStatus place(Tavor *t, const TavorCommand *cmd, TavorTableKind kind,
         return STATUS_OK;
     }
     if (!tavor_ddr_offset(t, base, size, &offset)) {
-        return misplaced(t, kind, base, "is outside", "card memory");
+        return refuse_table(t, kind, base, "is outside", "card memory");
     }
     if (tables[kind].aligned_to_size ? base % size : base % entry_size) {
-        return misplaced(t, kind, base, "is not aligned to",
-                         tables[kind].aligned_to_size ? "its size"
-                                                      : "an entry");
+        return refuse_table(t, kind, base, "is not aligned to",
+                            tables[kind].aligned_to_size ? "its size"
+                                                         : "an entry");
     }
     other = tavor_table_overlap(t, offset, size);
     if (other) {
-        return misplaced(t, kind, base, "overlaps that of the", other);
+        return refuse_table(t, kind, base, "overlaps that of the", other);
     }
     t->tables[kind] = (TavorTable) { offset, size, count };
     return STATUS_OK;
 }
 
-static TavorStatus place_kind(Tavor *t, const TavorCommand *cmd,
-                              TavorTableKind kind)
+static TavorStatus size_and_place_table(Tavor *t, const TavorCommand *cmd,
+                                        TavorTableKind kind)
 {
     unsigned entry_size = tables[kind].entry_size;
     unsigned log, max_log = tables[kind].max_log_count;
 
     switch (kind) {
     case TABLE_SCRATCH:
-        return place(t, cmd, kind,
-                     MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE),
-                     entry_size);
+        return place_table(t, cmd, kind,
+                           MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE),
+                           entry_size);
     case TABLE_RESERVED_MTT:
-        return place(t, cmd, kind, tavor_table_reserved(t, kind),
-                     mtt_segment_size(cmd->in));
+        return place_table(t, cmd, kind, tavor_table_reserved(t, kind),
+                           mtt_segment_size(cmd->in));
     case TABLE_MGM:
         entry_size = 1 << tavor_get(cmd->in, HCA_LOG_MGM_SIZE);
         break;
@@ -126,10 +127,10 @@ static TavorStatus place_kind(Tavor *t, const TavorCommand *cmd,
                             "the %s table cannot have 2^%u entries",
                             tavor_table_name(kind), log);
     }
-    return place(t, cmd, kind, 1u << log, entry_size);
+    return place_table(t, cmd, kind, 1u << log, entry_size);
 }
 
-/* No driver clears the tables that the card reads from its memory. */
+/* Card memory starts as junk, and drivers count on INIT_HCA to clear these. */
 static void format_tables(Tavor *t)
 {
     const TavorTable *mpt = &t->tables[TABLE_MPT], *mgm = &t->tables[TABLE_MGM];
@@ -161,7 +162,7 @@ TavorStatus tavor_ddr_place_tables(Tavor *t, const TavorCommand *cmd)
                             "the UAR page is too large");
     }
     for (int kind = 0; kind < TABLE_FIRMWARE; kind++) {
-        TavorStatus status = place_kind(t, cmd, kind);
+        TavorStatus status = size_and_place_table(t, cmd, kind);
 
         if (status) {
             tavor_ddr_clear_tables(t);

@@ -3,10 +3,10 @@
 #include "qemu/osdep.h"
 #include "ddr.h"
 
-/* Card memory takes host memory only where it has been touched. */
+/* Card memory is allocated in chunks, each when it is first touched. */
 #define CHUNK_SIZE (64 * KiB)
 
-static uint8_t *new_junk_chunk(uint64_t seed)
+static uint8_t *ddr_new_junk_chunk(uint64_t seed)
 {
     uint8_t *chunk = g_malloc(CHUNK_SIZE);
 
@@ -28,7 +28,7 @@ uint8_t *tavor_ddr_bytes(Tavor *t, uint64_t offset)
     }
     chunk = &ddr->chunks[offset / CHUNK_SIZE];
     if (!*chunk) {
-        *chunk = new_junk_chunk(offset / CHUNK_SIZE);
+        *chunk = ddr_new_junk_chunk(offset / CHUNK_SIZE);
     }
     return *chunk + offset % CHUNK_SIZE;
 }
@@ -47,7 +47,7 @@ void tavor_ddr_copy(Tavor *t, uint64_t offset, void *buf, size_t size,
     }
 }
 
-void tavor_ddr_forget(Tavor *t)
+void tavor_ddr_free_memory(Tavor *t)
 {
     TavorDDR *ddr = tavor_ddr(t);
 
@@ -82,7 +82,7 @@ bool tavor_ddr_dma(Tavor *t, uint64_t address, void *buf, size_t size,
     return true;
 }
 
-static uint64_t ddr_read(void *opaque, hwaddr address, unsigned size)
+static uint64_t tavor_bar4_read(void *opaque, hwaddr address, unsigned size)
 {
     Tavor *t = opaque;
     uint8_t bytes[8];
@@ -96,8 +96,8 @@ static uint64_t ddr_read(void *opaque, hwaddr address, unsigned size)
     return ldn_be_p(bytes, size);
 }
 
-static void ddr_write(void *opaque, hwaddr address, uint64_t value,
-                      unsigned size)
+static void tavor_bar4_write(void *opaque, hwaddr address, uint64_t value,
+                             unsigned size)
 {
     Tavor *t = opaque;
     uint8_t bytes[8];
@@ -112,4 +112,5 @@ static void ddr_write(void *opaque, hwaddr address, uint64_t value,
     tavor_ddr_copy(t, address, bytes, size, true);
 }
 
-const MemoryRegionOps tavor_ddr_bar_ops = TAVOR_BAR_OPS(ddr_read, ddr_write);
+const MemoryRegionOps tavor_ddr_bar_ops =
+    TAVOR_BAR_OPS(tavor_bar4_read, tavor_bar4_write);

@@ -8,7 +8,7 @@
 
 enum { MAX_CREDITS = 0xffff };
 
-bool tavor_ddr_receive_doorbell(TavorDDRReceiveQueue *rq, TavorLink link,
+bool tavor_ddr_receive_doorbell(TavorDDRReceiveQueue *rq, TavorWQELink link,
                                 unsigned credits)
 {
     if (rq->credits + credits > MAX_CREDITS) {
@@ -23,7 +23,7 @@ bool tavor_ddr_receive_doorbell(TavorDDRReceiveQueue *rq, TavorLink link,
 
 static bool fetch_from_srq(TavorQP *qp, TavorDDRSRQ *srq)
 {
-    TavorLink link = srq->rq.next;
+    TavorWQELink link = srq->rq.next;
 
     if (!srq->rq.credits) {
         return false;
@@ -31,7 +31,7 @@ static bool fetch_from_srq(TavorQP *qp, TavorDDRSRQ *srq)
     tavor_srq_check_limit(&srq->common, --srq->rq.credits);
     link.units = tavor_get(srq->context, SRQC_WQE_UNITS);
     if (tavor_receive_load(qp, link, LIST_SHARED_SCATTER)) {
-        srq->rq.next = tavor_link_in(qp->receive.wqe);
+        srq->rq.next = tavor_wqe_link(qp->receive.wqe);
     } else {
         srq->rq.credits = 0;
     }
@@ -50,7 +50,7 @@ bool tavor_ddr_fetch_receive(TavorQP *qp)
     }
     rq->credits--;
     if (tavor_receive_load(qp, rq->next, LIST_SCATTER)) {
-        rq->next = tavor_link_in(qp->receive.wqe);
+        rq->next = tavor_wqe_link(qp->receive.wqe);
     }
     return true;
 }

@@ -84,7 +84,7 @@ bool tavor_ddr_eq_doorbell(TavorEQ *eq, unsigned command, uint32_t parameter)
         return true;
     case EQ_DOORBELL_DISARM_CQ:
         t->stats.doorbells_eq_disarm_cq++;
-        /* Its event may well have outlived the CQ. */
+        /* No violation if the CQ is gone: its event can outlive it. */
         cq = tavor_object_find(t, TABLE_CQ, extract32(parameter, 0, 24));
         if (cq) {
             tavor_cq_disarm(cq);
@@ -135,7 +135,7 @@ TavorStatus tavor_ddr_hw2sw_eq(Tavor *t, TavorCommand *cmd)
     return tavor_ddr_query_eq(t, cmd) ?: tavor_eq_release(t, cmd);
 }
 
-static bool arm_after(TavorCQ *cq, TavorCQState state, uint32_t last_polled)
+static bool cq_arm_after(TavorCQ *cq, TavorCQState state, uint32_t last_polled)
 {
     if (last_polled != USE_CONSUMER_INDEX) {
         tavor_cq_arm(cq, state, 1,
@@ -161,10 +161,10 @@ bool tavor_ddr_cq_doorbell(TavorCQ *cq, unsigned command, uint32_t parameter)
         t->stats.doorbells_cq_index++;
         return ring_set_consumer_index(&cq->ring, parameter);
     case CQ_DOORBELL_ARM:
-        valid = arm_after(cq, CQ_ARMED, parameter);
+        valid = cq_arm_after(cq, CQ_ARMED, parameter);
         break;
     case CQ_DOORBELL_ARM_SOLICITED:
-        valid = arm_after(cq, CQ_ARMED_SOLICITED, parameter);
+        valid = cq_arm_after(cq, CQ_ARMED_SOLICITED, parameter);
         break;
     case CQ_DOORBELL_ARM_COUNT:
         valid = parameter && parameter <= MAX_ARM_COUNT;

@@ -8,7 +8,7 @@
 
 enum { MAX_DOORBELLS = 1 << 16 };
 
-bool tavor_ddr_send_doorbell(TavorQP *qp, TavorLink link)
+bool tavor_ddr_send_doorbell(TavorQP *qp, TavorWQELink link)
 {
     GQueue *doorbells = &tavor_ddr_qp(qp)->sq.doorbells;
 
@@ -22,7 +22,7 @@ bool tavor_ddr_send_doorbell(TavorQP *qp, TavorLink link)
 
 static bool begin_chain(TavorDDRSendQueue *sq)
 {
-    g_autofree TavorLink *link = g_queue_pop_head(&sq->doorbells);
+    g_autofree TavorWQELink *link = g_queue_pop_head(&sq->doorbells);
 
     if (link) {
         sq->next = *link;
@@ -31,11 +31,15 @@ static bool begin_chain(TavorDDRSendQueue *sq)
     return link;
 }
 
-/* A busy card follows the link and only counts the doorbell. */
+/*
+ * A real card that is still busy follows the link in the last WQE, and ignores
+ * the doorbell's contents. So the two must agree.
+ */
 static void check_link_to_next_chain(TavorQP *qp, const TavorSend *send)
 {
-    const TavorLink *rung = g_queue_peek_head(&tavor_ddr_qp(qp)->sq.doorbells);
-    TavorLink link = tavor_link_in(send->wqe);
+    const TavorWQELink *rung =
+        g_queue_peek_head(&tavor_ddr_qp(qp)->sq.doorbells);
+    TavorWQELink link = tavor_wqe_link(send->wqe);
 
     if (rung && (link.address != rung->address || link.units != rung->units ||
                  link.opcode != rung->opcode || link.fence != rung->fence)) {
@@ -58,7 +62,7 @@ TavorSend *tavor_ddr_fetch_send(TavorQP *qp)
     if (!send) {
         return NULL;
     }
-    sq->next = tavor_link_in(send->wqe);
+    sq->next = tavor_wqe_link(send->wqe);
     if (!sq->next.units || tavor_get(send->wqe, LINK_OWN_DOORBELL)) {
         check_link_to_next_chain(qp, send);
         sq->next.units = 0;
@@ -84,10 +88,10 @@ void tavor_ddr_flush_sends(TavorQP *qp)
             tavor_wqe_fail(qp, true, sq->next, SYNDROME_FLUSHED, 0);
         }
     }
-    tavor_ddr_forget_sends(qp);
+    tavor_ddr_discard_sends(qp);
 }
 
-void tavor_ddr_forget_sends(TavorQP *qp)
+void tavor_ddr_discard_sends(TavorQP *qp)
 {
     TavorDDRSendQueue *sq = &tavor_ddr_qp(qp)->sq;
 

@@ -17,18 +17,18 @@ enum {
     FRAME_TRAINING = 1,         /* argument: the widths on offer, or 0 */
     FRAME_PULLED = 2,           /* argument: 1 pulled, 0 plugged in */
 
-    /* Only replies can take the backlog this far. */
+    /* Requests stop at MAX_BACKLOG. ACKs do not wait, and are dropped here. */
     HARD_BACKLOG_LIMIT = 4 * MiB,
-    /* A peer that reads nothing for this long no longer holds anyone up. */
+    /* If the peer reads nothing for this long, drop packets instead. */
     STALL_MS = 10000,
 };
 
-static void put_frame(TavorCable *cable, uint8_t type, uint8_t argument,
-                      const uint8_t *data, uint16_t size)
+static void cable_queue_frame(TavorCable *cable, uint8_t type, uint8_t argument,
+                              const uint8_t *data, uint16_t size)
 {
     uint8_t header[FRAME_HEADER] = { type, argument, size >> 8, size };
 
-    /* Packets stop earlier, so a peer that reads loses no change of state. */
+    /* Twice the limit for packets, so that link state frames still fit. */
     if (cable->connected && cable->outgoing->len < 2 * HARD_BACKLOG_LIMIT) {
         g_byte_array_append(cable->outgoing, header, sizeof(header));
         g_byte_array_append(cable->outgoing, data, size);
@@ -42,7 +42,7 @@ bool tavor_cable_send(TavorPort *port, const uint8_t *wire, size_t size)
     if (cable->stalled || cable->outgoing->len >= HARD_BACKLOG_LIMIT) {
         return false;
     }
-    put_frame(cable, FRAME_PACKET, 0, wire, size);
+    cable_queue_frame(cable, FRAME_PACKET, 0, wire, size);
     return true;
 }
 
@@ -59,14 +59,15 @@ void tavor_cable_announce(TavorPort *port)
         peer->cable.peer_widths = port->training_widths;
         tavor_port_update_link(peer);
     } else {
-        put_frame(&port->cable, FRAME_TRAINING, port->training_widths, NULL, 0);
+        cable_queue_frame(&port->cable, FRAME_TRAINING, port->training_widths,
+                          NULL, 0);
         tavor_engine_wake(port->card);
     }
 }
 
-static gboolean socket_has_room(void *unused G_GNUC_UNUSED,
-                                GIOCondition condition G_GNUC_UNUSED,
-                                void *opaque)
+static gboolean cable_writable(void *unused G_GNUC_UNUSED,
+                               GIOCondition condition G_GNUC_UNUSED,
+                               void *opaque)
 {
     TavorPort *port = opaque;
 
@@ -75,7 +76,7 @@ static gboolean socket_has_room(void *unused G_GNUC_UNUSED,
     return G_SOURCE_REMOVE;
 }
 
-static void peer_has_stalled(void *opaque)
+static void cable_stall_timeout(void *opaque)
 {
     TavorPort *port = opaque;
 
@@ -104,17 +105,18 @@ void tavor_cable_flush(TavorPort *port)
     if (cable->outgoing->len) {
         cable->watch = qemu_chr_fe_add_watch(&cable->socket,
                                              G_IO_OUT | G_IO_HUP,
-                                             socket_has_room, port);
+                                             cable_writable, port);
         timer_mod_anticipate_ns(&cable->stall_timer,
                                 tavor_now() + (int64_t)STALL_MS * SCALE_MS);
     }
 }
 
-static void take_frame(TavorPort *port, const uint8_t *frame, size_t size)
+static void cable_receive_frame(TavorPort *port, const uint8_t *frame,
+                                size_t size)
 {
     switch (frame[0]) {
     case FRAME_PACKET:
-        tavor_route_in(port, frame + FRAME_HEADER, size);
+        tavor_route_receive(port, frame + FRAME_HEADER, size);
         return;
     case FRAME_TRAINING:
         port->cable.peer_widths = frame[1];
@@ -128,16 +130,16 @@ static void take_frame(TavorPort *port, const uint8_t *frame, size_t size)
     tavor_port_update_link(port);
 }
 
-static int socket_can_read(void *opaque G_GNUC_UNUSED)
+static int cable_can_read(void *opaque G_GNUC_UNUSED)
 {
     return MAX_BACKLOG;
 }
 
-static void socket_read(void *opaque, const uint8_t *bytes, int count)
+static void cable_read(void *opaque, const uint8_t *bytes, int count)
 {
     TavorPort *port = opaque;
     GByteArray *incoming = port->cable.incoming;
-    bool was_inside = tavor_engine_enter(port->card);
+    bool was_engaged = tavor_engine_enter(port->card);
     size_t at = 0;
 
     g_byte_array_append(incoming, bytes, count);
@@ -147,14 +149,14 @@ static void socket_read(void *opaque, const uint8_t *bytes, int count)
         if (incoming->len - at < FRAME_HEADER + size) {
             break;
         }
-        take_frame(port, incoming->data + at, size);
+        cable_receive_frame(port, incoming->data + at, size);
         at += FRAME_HEADER + size;
     }
     g_byte_array_remove_range(incoming, 0, at);
-    tavor_engine_leave(port->card, was_inside);
+    tavor_engine_leave(port->card, was_engaged);
 }
 
-static void disconnect(TavorCable *cable)
+static void cable_disconnect(TavorCable *cable)
 {
     g_clear_handle_id(&cable->watch, g_source_remove);
     timer_del(&cable->stall_timer);
@@ -164,7 +166,7 @@ static void disconnect(TavorCable *cable)
     cable->peer_widths = 0;
 }
 
-static void socket_event(void *opaque, QEMUChrEvent event)
+static void cable_event(void *opaque, QEMUChrEvent event)
 {
     TavorPort *port = opaque;
 
@@ -172,11 +174,11 @@ static void socket_event(void *opaque, QEMUChrEvent event)
         port->cable.connected = true;
         tavor_cable_announce(port);
     } else if (event == CHR_EVENT_CLOSED) {
-        bool was_inside = tavor_engine_enter(port->card);
+        bool was_engaged = tavor_engine_enter(port->card);
 
-        disconnect(&port->cable);
+        cable_disconnect(&port->cable);
         tavor_port_update_link(port);
-        tavor_engine_leave(port->card, was_inside);
+        tavor_engine_leave(port->card, was_engaged);
     }
 }
 
@@ -186,11 +188,11 @@ void tavor_cable_init(TavorPort *port)
 
     cable->outgoing = g_byte_array_new();
     cable->incoming = g_byte_array_new();
-    cable->dice = g_rand_new_with_seed(0);
-    timer_init_ns(&cable->stall_timer, QEMU_CLOCK_VIRTUAL, peer_has_stalled,
+    cable->loss_rand = g_rand_new_with_seed(0);
+    timer_init_ns(&cable->stall_timer, QEMU_CLOCK_VIRTUAL, cable_stall_timeout,
                   port);
-    qemu_chr_fe_set_handlers(&cable->socket, socket_can_read, socket_read,
-                             socket_event, NULL, port, NULL, true);
+    qemu_chr_fe_set_handlers(&cable->socket, cable_can_read, cable_read,
+                             cable_event, NULL, port, NULL, true);
 }
 
 void tavor_cable_destroy(TavorPort *port)
@@ -199,25 +201,25 @@ void tavor_cable_destroy(TavorPort *port)
 
     tavor_cable_flush(port);
     qemu_chr_fe_deinit(&cable->socket, false);
-    disconnect(cable);
+    cable_disconnect(cable);
     g_byte_array_unref(cable->outgoing);
     g_byte_array_unref(cable->incoming);
-    g_rand_free(cable->dice);
+    g_rand_free(cable->loss_rand);
 }
 
 bool tavor_cable_loses_packet(TavorPort *port)
 {
     bool lost = port->cable.loss &&
-                g_rand_double(port->cable.dice) < port->cable.loss;
+                g_rand_double(port->cable.loss_rand) < port->cable.loss;
 
     port->card->stats.packets_lost += lost;
     return lost;
 }
 
-static void set_pulled(TavorPort *port, bool pulled)
+static void cable_set_pulled(TavorPort *port, bool pulled)
 {
     port->cable.pulled = pulled;
-    put_frame(&port->cable, FRAME_PULLED, pulled, NULL, 0);
+    cable_queue_frame(&port->cable, FRAME_PULLED, pulled, NULL, 0);
     tavor_port_update_link(port);
     if (port->card->loopback) {
         tavor_other_port(port)->cable.pulled = pulled;
@@ -225,7 +227,7 @@ static void set_pulled(TavorPort *port, bool pulled)
     }
 }
 
-static bool set_loss(TavorCable *cable, char **words)
+static bool cable_set_loss(TavorCable *cable, char **words)
 {
     unsigned seed = 0;
     double percent;
@@ -236,7 +238,7 @@ static bool set_loss(TavorCable *cable, char **words)
         return false;
     }
     cable->loss = percent / 100;
-    g_rand_set_seed(cable->dice, seed);
+    g_rand_set_seed(cable->loss_rand, seed);
     return true;
 }
 
@@ -252,11 +254,11 @@ void tavor_cable_control(Tavor *t, const char *request, Error **errp)
         bool pull = g_str_equal(words[1], "pull");
 
         if ((pull || g_str_equal(words[1], "plug")) && !words[2]) {
-            set_pulled(port, pull);
+            cable_set_pulled(port, pull);
             return;
         }
         if (g_str_equal(words[1], "loss") &&
-            set_loss(&port->cable, words + 2)) {
+            cable_set_loss(&port->cable, words + 2)) {
             return;
         }
     }

@@ -38,8 +38,8 @@ bool tavor_capture_open(Tavor *t, Error **errp)
 }
 
 /* Interfaces 0 and 1 are the cables, 2 and 3 the ports' own loops. */
-void tavor_capture(TavorPort *port, bool on_cable, const uint8_t *wire,
-                   size_t size)
+void tavor_capture_packet(TavorPort *port, bool on_cable, const uint8_t *wire,
+                          size_t size)
 {
     uint8_t header[PCAP_RECORD_HEADER + ERF_HEADER] = { 0 };
     uint8_t *erf = header + PCAP_RECORD_HEADER;

@@ -5,8 +5,8 @@
 
 #define QKEY_FROM_CONTEXT BIT(31)
 
-static TavorSyndrome check_vector(TavorQP *qp, const uint8_t *vector,
-                                  uint64_t length)
+static TavorSyndrome check_address_vector(TavorQP *qp, const uint8_t *vector,
+                                          uint64_t length)
 {
     Tavor *t = qp->object.card;
 
@@ -49,15 +49,15 @@ static TavorSyndrome send_ud(TavorQP *qp, const TavorSend *send)
     if (!qp_family(qp)->read_address_vector(qp, send->wqe, vector)) {
         return SYNDROME_LOCAL_PROTECTION;
     }
-    syndrome = check_vector(qp, vector, send->data.length);
+    syndrome = check_address_vector(qp, vector, send->data.length);
     if (syndrome) {
         return syndrome;
     }
     if (!tavor_gather(qp, &send->data, 0, payload, packet.length)) {
         return SYNDROME_LOCAL_PROTECTION;
     }
-    tavor_path_address(port, vector, &packet);
-    /* A vector counts the GIDs of both ports in one run. */
+    tavor_path_fill_headers(port, vector, &packet);
+    /* In an address vector, port 2's GID indexes follow port 1's. */
     if (packet.has_grh) {
         unsigned index = tavor_get(vector, PATH_GID_INDEX);
 
@@ -65,7 +65,7 @@ static TavorSyndrome send_ud(TavorQP *qp, const TavorSend *send)
                        index % TAVOR_GIDS, packet.grh + GRH_SGID);
     }
     tavor_qp_pace(qp, tavor_get(vector, PATH_RATE), packet.length);
-    tavor_route_packet(port, &packet);
+    tavor_route_send(port, &packet);
     return SYNDROME_NONE;
 }
 
@@ -99,7 +99,7 @@ static TavorSyndrome send_mlx(TavorQP *qp, const TavorSend *send)
                   tavor_port_vl(port, tavor_get(send->wqe, WQE_MLX_SL)));
     }
     tavor_qp_pace(qp, tavor_get(send->wqe, WQE_MLX_RATE), packet.length);
-    tavor_route_out(port, wire, size);
+    tavor_route_send_raw(port, wire, size);
     return SYNDROME_NONE;
 }
 
@@ -109,8 +109,8 @@ TavorSyndrome tavor_datagram_send(TavorQP *qp, const TavorSend *send)
                                         : send_mlx(qp, send);
 }
 
-/* The first 40 bytes are the GRH's, whether or not there is one. */
-static bool deliver(TavorQP *qp, const TavorPacket *packet)
+/* The buffer's first 40 bytes are for the GRH, even if there is none. */
+static bool datagram_deliver(TavorQP *qp, const TavorPacket *packet)
 {
     if (!tavor_receive_take(qp)) {
         return false;
@@ -144,7 +144,7 @@ void tavor_datagram_receive(TavorQP *qp, TavorPort *port,
     } else if (tavor_route_match_pkey(port, packet,
                                       qp_path(qp, PATH_PKEY_INDEX), 1) >= 0 &&
                check_qkey(port, packet, qp_get(qp, QPC_QKEY)) &&
-               !deliver(qp, packet)) {
+               !datagram_deliver(qp, packet)) {
         tavor_route_drop(port, "no receive WQE");
     }
 }
@@ -168,13 +168,13 @@ void tavor_datagram_receive_special(TavorPort *port, const TavorPacket *packet)
         if (index < 0 || !check_qkey(port, packet, QKEY_GENERAL_SERVICES)) {
             return;
         }
-        /* The P_Key index poses as immediate data. */
+        /* QP1's CQE has the P_Key index in place of immediate data. */
         reported.opcode = TRANSPORT_UD | OP_SEND_ONLY_IMMEDIATE;
         reported.immediate = index << 16;
     }
     if (!first) {
-        tavor_mad_answer_unaided(port, packet);
-    } else if (!qp || !qp_can_receive(qp) || !deliver(qp, &reported)) {
+        tavor_mad_answer_in_firmware(port, packet);
+    } else if (!qp || !qp_can_receive(qp) || !datagram_deliver(qp, &reported)) {
         tavor_count(port->counters, COUNTER_VL15_DROPPED, !packet->qpn);
         tavor_route_drop(port, "no receive WQE for a MAD");
     }

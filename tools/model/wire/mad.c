@@ -14,7 +14,7 @@ static bool is_smp(const uint8_t *mad)
            tavor_get(mad, MAD_CLASS) == CLASS_DIRECTED;
 }
 
-static uint16_t run_agent(TavorPort *port, uint8_t *mad, bool hide_key)
+static uint16_t mad_run_agent(TavorPort *port, uint8_t *mad, bool hide_key)
 {
     unsigned method = tavor_get(mad, MAD_METHOD);
 
@@ -35,8 +35,8 @@ static uint16_t run_agent(TavorPort *port, uint8_t *mad, bool hide_key)
 }
 
 /* Turns @mad into its response, or returns false to discard it. */
-static bool process(TavorPort *port, uint8_t *mad, uint16_t slid,
-                    bool check_mkey)
+static bool mad_process(TavorPort *port, uint8_t *mad, uint16_t slid,
+                        bool check_mkey)
 {
     unsigned class = tavor_get(mad, MAD_CLASS);
     unsigned method = tavor_get(mad, MAD_METHOD);
@@ -55,7 +55,7 @@ static bool process(TavorPort *port, uint8_t *mad, uint16_t slid,
         port->card->stats.traps_repressed++;
         return true;
     }
-    tavor_set(mad, MAD_STATUS, run_agent(port, mad, hide_key));
+    tavor_set(mad, MAD_STATUS, mad_run_agent(port, mad, hide_key));
     tavor_set(mad, MAD_METHOD, METHOD_GET_RESPONSE);
     return true;
 }
@@ -68,13 +68,13 @@ TavorStatus tavor_mad_ifc(Tavor *t, TavorCommand *cmd)
         return STATUS_BAD_PARAMETER;
     }
     memcpy(cmd->out, cmd->in, MAD_SIZE);
-    return process(port, cmd->out, cmd->modifier >> 16,
-                   !(cmd->op_modifier & MAD_IFC_SKIP_MKEY))
+    return mad_process(port, cmd->out, cmd->modifier >> 16,
+                       !(cmd->op_modifier & MAD_IFC_SKIP_MKEY))
            ? STATUS_OK : STATUS_MAD_DROPPED;
 }
 
-/* For QP0 or QP1 while the host has not asked for them. */
-void tavor_mad_answer_unaided(TavorPort *port, const TavorPacket *packet)
+/* Firmware answers MADs itself until CONF_SPECIAL_QP gives the host the QP. */
+void tavor_mad_answer_in_firmware(TavorPort *port, const TavorPacket *packet)
 {
     uint8_t mad[MAD_SIZE];
     TavorPacket reply = *packet;
@@ -85,7 +85,7 @@ void tavor_mad_answer_unaided(TavorPort *port, const TavorPacket *packet)
     if (is_smp(mad) != !packet->qpn ||
         (directed &&
          (hops > MAX_HOPS || tavor_get(mad, MAD_HOP_POINTER) != hops)) ||
-        !process(port, mad, packet->slid, true) ||
+        !mad_process(port, mad, packet->slid, true) ||
         tavor_get(mad, MAD_METHOD) != METHOD_GET_RESPONSE) {
         return;
     }
@@ -100,5 +100,5 @@ void tavor_mad_answer_unaided(TavorPort *port, const TavorPacket *packet)
     reply.payload = mad;
     memcpy(reply.grh + GRH_SGID, packet->grh + GRH_DGID, GID_SIZE);
     memcpy(reply.grh + GRH_DGID, packet->grh + GRH_SGID, GID_SIZE);
-    tavor_route_packet(port, &reply);
+    tavor_route_send(port, &reply);
 }

@@ -229,7 +229,7 @@ size_t tavor_packet_build(const TavorPacket *packet, uint8_t *wire)
     if (packet->length) {
         memcpy(payload, packet->payload, packet->length);
     }
-    /* Software never sees the CRCs, and a socket damages nothing. */
+    /* The CRCs are zeros: no driver sees them, and a socket damages nothing. */
     memset(payload + packet->length, 0, pad + ICRC_SIZE + VCRC_SIZE);
     return size + VCRC_SIZE;
 }

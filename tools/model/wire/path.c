@@ -4,8 +4,8 @@
 #include "../core/qp.h"
 
 /* @path is a QP's path or an address vector. */
-void tavor_path_address(const TavorPort *port, const uint8_t *path,
-                        TavorPacket *packet)
+void tavor_path_fill_headers(const TavorPort *port, const uint8_t *path,
+                             TavorPacket *packet)
 {
     packet->sl = tavor_get(path, PATH_SL);
     packet->vl = tavor_port_vl(port, packet->sl);
@@ -22,7 +22,7 @@ void tavor_path_address(const TavorPort *port, const uint8_t *path,
     }
 }
 
-static unsigned transport_of(const TavorQP *qp)
+static unsigned qp_transport(const TavorQP *qp)
 {
     return qp_service(qp) == SERVICE_RC ? TRANSPORT_RC : TRANSPORT_UC;
 }
@@ -31,18 +31,18 @@ void tavor_path_send(TavorQP *qp, TavorPacket *packet)
 {
     TavorPort *port = qp_port(qp);
 
-    tavor_path_address(port, qp->context + QPC_PRIMARY, packet);
-    packet->opcode |= transport_of(qp);
+    tavor_path_fill_headers(port, qp->context + QPC_PRIMARY, packet);
+    packet->opcode |= qp_transport(qp);
     packet->migrated = qp_get(qp, QPC_MIGRATION) == MIGRATION_MIGRATED;
     packet->pkey = tavor_port_pkey(port, qp_path(qp, PATH_PKEY_INDEX));
     packet->qpn = qp_get(qp, QPC_REMOTE_QPN);
     tavor_qp_pace(qp, qp_path(qp, PATH_RATE), packet->length);
-    tavor_route_packet(port, packet);
+    tavor_route_send(port, packet);
 }
 
 static void report_failed_migration(TavorQP *qp)
 {
-    /* Once for each arming: every packet of a stream would fail alike. */
+    /* Report it once for each arming, not once for each packet. */
     if (!qp->migration_failed) {
         qp->migration_failed = true;
         tavor_event_raise(qp->object.card, EVENT_MIGRATION_FAILED,
@@ -63,8 +63,8 @@ void tavor_path_migrate(TavorQP *qp)
     tavor_requester_restart(qp);
 }
 
-static bool came_along(const uint8_t *path, const TavorPort *port,
-                       const TavorPacket *packet)
+static bool packet_matches_path(const uint8_t *path, const TavorPort *port,
+                                const TavorPacket *packet)
 {
     uint8_t gid[GID_SIZE];
 
@@ -80,18 +80,19 @@ static bool came_along(const uint8_t *path, const TavorPort *port,
            !memcmp(packet->grh + GRH_DGID, gid, GID_SIZE);
 }
 
-static bool accepts(TavorQP *qp, TavorPort *port, const TavorPacket *packet)
+static bool path_accepts_packet(TavorQP *qp, TavorPort *port,
+                                const TavorPacket *packet)
 {
     unsigned migration = qp_get(qp, QPC_MIGRATION);
     bool migrating = migration == MIGRATION_ARMED && packet->migrated;
     const uint8_t *path = qp->context +
                           (migrating ? QPC_ALTERNATE : QPC_PRIMARY);
 
-    if ((packet->opcode & TRANSPORT_MASK) != transport_of(qp)) {
+    if ((packet->opcode & TRANSPORT_MASK) != qp_transport(qp)) {
         tavor_route_drop(port, "wrong transport");
         return false;
     }
-    if (!came_along(path, port, packet)) {
+    if (!packet_matches_path(path, port, packet)) {
         if (migrating) {
             report_failed_migration(qp);
         }
@@ -112,7 +113,7 @@ static bool accepts(TavorQP *qp, TavorPort *port, const TavorPacket *packet)
 
 void tavor_path_receive(TavorQP *qp, TavorPort *port, const TavorPacket *packet)
 {
-    if (!accepts(qp, port, packet)) {
+    if (!path_accepts_packet(qp, port, packet)) {
         return;
     }
     if (packet->traits & IS_RESPONSE) {

@@ -14,7 +14,7 @@ enum {
     COUNTERS_SELECT = FLD(0, 15, 0),
 };
 
-/* By select bit. The other counters count what never happens here. */
+/* By bit of CounterSelect. The others count errors that are not modelled. */
 static const TavorField selectable[16] = {
     [2] = COUNTER_LINK_DOWNED,
     [3] = COUNTER_RECEIVE_ERRORS,
@@ -26,7 +26,7 @@ static const TavorField selectable[16] = {
     [15] = COUNTER_PACKETS_RECEIVED,
 };
 
-static uint16_t port_counters(Tavor *t, uint8_t *data, bool set)
+static uint16_t pma_port_counters(Tavor *t, uint8_t *data, bool set)
 {
     unsigned number = tavor_get(data, COUNTERS_PORT);
     unsigned select = tavor_get(data, COUNTERS_SELECT);
@@ -55,7 +55,7 @@ uint16_t tavor_pma_process(TavorPort *port, uint8_t *mad)
     uint8_t *data = mad + MAD_DATA;
 
     if (attribute == ATTRIBUTE_PORT_COUNTERS) {
-        return port_counters(port->card, data, set);
+        return pma_port_counters(port->card, data, set);
     }
     if (attribute != ATTRIBUTE_CLASS_PORT_INFO || set) {
         return MAD_BAD_ATTRIBUTE;

@@ -29,8 +29,8 @@ enum {
     SET_NEW_SYSTEM_GUID = 0x08,
 };
 
-static void set_limits(TavorPort *port, unsigned mtu, unsigned widths,
-                       unsigned lanes)
+static void port_set_limits(TavorPort *port, unsigned mtu, unsigned widths,
+                            unsigned lanes)
 {
     tavor_set(port->info, PORT_MTU_CAPABILITY, mtu);
     tavor_set(port->info, PORT_NEIGHBOUR_MTU, mtu);
@@ -50,7 +50,7 @@ void tavor_port_reset(TavorPort *port)
     stq_be_p(port->guids, port->card->guid + port->number);
     stw_be_p(port->pkeys, 0xffff);
     stq_be_p(info + PORT_GID_PREFIX, DEFAULT_GID_PREFIX);
-    set_limits(port, TAVOR_MTU_CODE, WIDTH_1X | WIDTH_4X, TAVOR_VLS);
+    port_set_limits(port, TAVOR_MTU_CODE, WIDTH_1X | WIDTH_4X, TAVOR_VLS);
     tavor_set(info, PORT_CAPABILITIES, CAPABILITIES_AT_RESET);
     tavor_set(info, PORT_STATE, LINK_DOWN);
     tavor_set(info, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
@@ -109,20 +109,20 @@ void tavor_port_train(TavorPort *port, bool enable)
     tavor_port_update_link(port);
 }
 
-static uint16_t path_mask(const TavorPort *port)
+static uint16_t port_lmc_mask(const TavorPort *port)
 {
     return BIT(tavor_get(port->info, PORT_LMC)) - 1;
 }
 
 uint8_t tavor_port_path_bits(const TavorPort *port, uint16_t lid)
 {
-    return lid < LID_MULTICAST ? lid & path_mask(port) : 0;
+    return lid < LID_MULTICAST ? lid & port_lmc_mask(port) : 0;
 }
 
 uint16_t tavor_port_lid(const TavorPort *port, uint16_t path_bits)
 {
-    return (tavor_get(port->info, PORT_LID) & ~path_mask(port)) |
-           (path_bits & path_mask(port));
+    return (tavor_get(port->info, PORT_LID) & ~port_lmc_mask(port)) |
+           (path_bits & port_lmc_mask(port));
 }
 
 bool tavor_port_has_lid(const TavorPort *port, uint16_t lid)
@@ -178,7 +178,7 @@ TavorStatus tavor_init_ib(Tavor *t, TavorCommand *cmd)
     if (tavor_get(cmd->in, INIT_SET_SYSTEM_GUID)) {
         t->system_guid = ldq_be_p(cmd->in + INIT_SYSTEM_GUID);
     }
-    set_limits(port, mtu, widths, lanes);
+    port_set_limits(port, mtu, widths, lanes);
     port->open = true;
     tavor_port_train(port, true);
     return STATUS_OK;

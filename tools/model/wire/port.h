@@ -40,7 +40,7 @@ typedef struct TavorCable {
     bool connected, pulled, stalled;
     uint8_t peer_widths;
     double loss;
-    GRand *dice;
+    GRand *loss_rand;
 } TavorCable;
 
 typedef struct TavorPort {
@@ -104,15 +104,15 @@ void tavor_cable_control(Tavor *t, const char *request, Error **errp);
 
 /* capture.c */
 bool tavor_capture_open(Tavor *t, Error **errp);
-void tavor_capture(TavorPort *port, bool on_cable, const uint8_t *wire,
-                   size_t size);
+void tavor_capture_packet(TavorPort *port, bool on_cable, const uint8_t *wire,
+                          size_t size);
 void tavor_capture_flush(Tavor *t);
 void tavor_capture_close(Tavor *t);
 
 /* route.c */
-void tavor_route_out(TavorPort *port, const uint8_t *wire, size_t size);
-void tavor_route_packet(TavorPort *port, const TavorPacket *packet);
-void tavor_route_in(TavorPort *port, const uint8_t *wire, size_t size);
+void tavor_route_send_raw(TavorPort *port, const uint8_t *wire, size_t size);
+void tavor_route_send(TavorPort *port, const TavorPacket *packet);
+void tavor_route_receive(TavorPort *port, const uint8_t *wire, size_t size);
 void tavor_route_drop(TavorPort *port, const char *reason);
 bool tavor_route_deliver_local(Tavor *t);
 bool tavor_route_is_congested(const TavorPort *port);
@@ -120,7 +120,7 @@ int tavor_route_match_pkey(TavorPort *port, const TavorPacket *packet,
                            unsigned first, unsigned count);
 
 /* mad.c */
-void tavor_mad_answer_unaided(TavorPort *port, const TavorPacket *packet);
+void tavor_mad_answer_in_firmware(TavorPort *port, const TavorPacket *packet);
 
 /* sma.c and pma.c: processing turns the request's data into the response's. */
 bool tavor_sma_check_mkey(TavorPort *port, const uint8_t *mad, uint16_t slid,

@@ -9,7 +9,7 @@ enum {
     LOG_MAX_ACK_INTERVAL = 5,
     LOG_MAX_FETCHED = 10,
     UNLIMITED_RNR_RETRIES = 7,
-    /* The peer is a process, which the host does not run at once. */
+    /* The peer is another QEMU process, which may have to wait for a CPU. */
     MIN_ACK_TIMEOUT_NS = 16 * SCALE_MS,
 };
 
@@ -19,12 +19,12 @@ static const uint32_t rnr_wait_us[32] = {
     81920, 122880, 163840, 245760, 327680, 491520,
 };
 
-static TavorSend *oldest(const TavorQP *qp)
+static TavorSend *oldest_send(const TavorQP *qp)
 {
     return QTAILQ_FIRST(&qp->sq.fetched);
 }
 
-static uint32_t unacknowledged(const TavorRequester *r)
+static uint32_t unacked_packets(const TavorRequester *r)
 {
     return psn_distance(r->unacked_psn, r->unsent_psn);
 }
@@ -35,7 +35,7 @@ static void reload_retries(TavorQP *qp)
     qp->requester.rnr_retries = qp_path(qp, PATH_RNR_RETRY);
 }
 
-/* For a send queue that has no WQE in progress. */
+/* Starts afresh from the context. No WQE may be in progress. */
 void tavor_requester_start(TavorQP *qp)
 {
     uint32_t psn = qp_get(qp, QPC_SEND_PSN);
@@ -52,17 +52,17 @@ static void start_ack_timer(TavorQP *qp)
     unsigned timeout = qp_path(qp, PATH_ACK_TIMEOUT);
 
     qp->requester.ack_deadline = 0;
-    if (timeout && unacknowledged(&qp->requester)) {
+    if (timeout && unacked_packets(&qp->requester)) {
         qp->requester.ack_deadline =
             tavor_now() + MAX(2 * tavor_ib_time(timeout), MIN_ACK_TIMEOUT_NS);
     }
 }
 
-static void go_back(TavorQP *qp)
+static void requester_rewind(TavorQP *qp)
 {
     TavorRequester *r = &qp->requester;
 
-    r->current = oldest(qp);
+    r->current = oldest_send(qp);
     r->psn = r->unacked_psn;
     r->rewound = true;
     r->ack_deadline = 0;
@@ -72,33 +72,33 @@ static void go_back(TavorQP *qp)
 void tavor_requester_restart(TavorQP *qp)
 {
     reload_retries(qp);
-    go_back(qp);
+    requester_rewind(qp);
 }
 
-static void fail_oldest(TavorQP *qp, TavorSyndrome syndrome)
+static void fail_oldest_send(TavorQP *qp, TavorSyndrome syndrome)
 {
-    oldest(qp)->syndrome = syndrome;
+    oldest_send(qp)->syndrome = syndrome;
     tavor_qp_set_state(qp, qp_service(qp) == SERVICE_RC ? QP_ERROR
                                                         : QP_SQ_ERROR);
 }
 
-static void retry(TavorQP *qp)
+static void requester_retry(TavorQP *qp)
 {
     if (qp->requester.retries) {
         qp->requester.retries--;
-        go_back(qp);
+        requester_rewind(qp);
     } else if (qp_get(qp, QPC_MIGRATION) == MIGRATION_ARMED) {
         tavor_path_migrate(qp);
     } else {
-        fail_oldest(qp, SYNDROME_RETRIES);
+        fail_oldest_send(qp, SYNDROME_RETRIES);
     }
 }
 
 /* Takes @count more packets of the oldest WQE as done. */
-static void advance(TavorQP *qp, uint32_t count)
+static void requester_advance(TavorQP *qp, uint32_t count)
 {
     TavorRequester *r = &qp->requester;
-    TavorSend *send = oldest(qp);
+    TavorSend *send = oldest_send(qp);
     bool overtakes = psn_distance(r->unacked_psn, r->psn) < count;
 
     r->unacked_psn = psn_add(r->unacked_psn, count);
@@ -112,7 +112,7 @@ static void advance(TavorQP *qp, uint32_t count)
         if (r->current == send) {
             r->current = QTAILQ_NEXT(send, entry);
         }
-        r->reads -= send_fetches_data(send);
+        r->reads -= send_is_read_or_atomic(send);
         tavor_send_complete(qp);
     }
 }
@@ -124,7 +124,10 @@ static uint8_t message_opcode(const TavorSend *send, bool first, bool last)
     bool immediate = opcode == SEND_SEND_IMMEDIATE ||
                      opcode == SEND_WRITE_IMMEDIATE;
 
-    /* Both run first, middle, last, last + immediate, only, only + ... */
+    /*
+     * The opcodes of sends and of writes come in the same order: first, middle,
+     * last, last with immediate, only, only with immediate.
+     */
     return (is_write ? OP_WRITE_FIRST : OP_SEND_FIRST) +
            (last ? (first ? 4 : 2) + immediate : !first);
 }
@@ -135,7 +138,7 @@ static uint32_t send_connected(TavorQP *qp, TavorSend *send, uint32_t index)
     unsigned log_interval = MIN(qp_get(qp, QPC_LOG_ACK_INTERVAL),
                                 LOG_MAX_ACK_INTERVAL);
     uint64_t offset = (uint64_t)index * qp_mtu(qp);
-    bool last = send_fetches_data(send) || index + 1 == send->packets;
+    bool last = send_is_read_or_atomic(send) || index + 1 == send->packets;
     uint8_t payload[MAX_PAYLOAD];
     TavorPacket packet = {
         .psn = qp->requester.psn,
@@ -152,7 +155,7 @@ static uint32_t send_connected(TavorQP *qp, TavorSend *send, uint32_t index)
     }
     if (send->link.opcode == SEND_READ) {
         packet.opcode = OP_READ_REQUEST;
-    } else if (send_fetches_data(send)) {
+    } else if (send_is_read_or_atomic(send)) {
         packet.opcode = send->link.opcode == SEND_FETCH_ADD ? OP_FETCH_ADD
                                                             : OP_COMPARE_SWAP;
         packet.operand = ldq_be_p(send->wqe + WQE_ATOMIC_OPERAND);
@@ -171,7 +174,7 @@ static uint32_t send_connected(TavorQP *qp, TavorSend *send, uint32_t index)
     return last ? send->packets - index : 1;
 }
 
-static void transmit(TavorQP *qp, TavorSend *send)
+static void requester_transmit(TavorQP *qp, TavorSend *send)
 {
     TavorRequester *r = &qp->requester;
     uint32_t index = psn_distance(send->psn, r->psn), count = 1;
@@ -194,13 +197,13 @@ static void transmit(TavorQP *qp, TavorSend *send)
         r->current = QTAILQ_NEXT(send, entry);
     }
     if (qp_service(qp) != SERVICE_RC) {
-        advance(qp, count);
+        requester_advance(qp, count);
     } else if (!r->ack_deadline) {
         start_ack_timer(qp);
     }
 }
 
-static TavorSend *fetch(TavorQP *qp)
+static TavorSend *requester_fetch(TavorQP *qp)
 {
     unsigned log_limit = MIN(qp_get(qp, QPC_LOG_IN_FLIGHT), LOG_MAX_FETCHED);
     TavorSend *send;
@@ -216,37 +219,37 @@ static TavorSend *fetch(TavorQP *qp)
     return send;
 }
 
-static bool may_start(TavorQP *qp, TavorSend *send)
+static bool send_may_start(TavorQP *qp, TavorSend *send)
 {
     TavorRequester *r = &qp->requester;
 
     if (!send->started) {
         if ((send->link.fence && r->reads) ||
-            (send_fetches_data(send) &&
+            (send_is_read_or_atomic(send) &&
              r->reads >= BIT(qp_get(qp, QPC_LOG_REQUESTER_DEPTH)))) {
             return false;
         }
         send->started = true;
-        r->reads += send_fetches_data(send);
+        r->reads += send_is_read_or_atomic(send);
     }
     return true;
 }
 
-/* WQEs that have failed, and those that send nothing, end in their turn. */
-static void end_locally(TavorQP *qp, TavorSend *send)
+/* Completes the oldest WQE, which has failed or needs no packet. */
+static void send_end_locally(TavorQP *qp, TavorSend *send)
 {
     if (!send->syndrome && send->link.opcode == SEND_BIND &&
         !tavor_region_bind(qp->object.card, qp_get(qp, QPC_PD), send->wqe)) {
         send->syndrome = SYNDROME_BIND;
     }
     if (send->syndrome) {
-        fail_oldest(qp, send->syndrome);
+        fail_oldest_send(qp, send->syndrome);
     } else {
-        advance(qp, 0);
+        requester_advance(qp, 0);
     }
 }
 
-static bool send_next(TavorQP *qp)
+static bool requester_send_next(TavorQP *qp)
 {
     TavorRequester *r = &qp->requester;
     TavorSend *send;
@@ -254,17 +257,17 @@ static bool send_next(TavorQP *qp)
     if (psn_distance(r->unacked_psn, r->psn) >= WINDOW) {
         return false;
     }
-    send = r->current = r->current ?: fetch(qp);
+    send = r->current = r->current ?: requester_fetch(qp);
     if (!send) {
         return false;
     }
     if (send->syndrome || !send->packets) {
-        if (send != oldest(qp)) {
+        if (send != oldest_send(qp)) {
             return false;
         }
-        end_locally(qp, send);
-    } else if (may_start(qp, send)) {
-        transmit(qp, send);
+        send_end_locally(qp, send);
+    } else if (send_may_start(qp, send)) {
+        requester_transmit(qp, send);
     } else {
         return false;
     }
@@ -278,7 +281,7 @@ bool tavor_requester_step(TavorQP *qp)
     if (!qp_is_sending(qp)) {
         return false;
     }
-    if (qp_state(qp) == QP_DRAINING && !oldest(qp)) {
+    if (qp_state(qp) == QP_DRAINING && !oldest_send(qp)) {
         tavor_qp_set_state(qp, QP_DRAINED);
         if (qp->wants_drained_event) {
             tavor_event_raise(qp->object.card, EVENT_SQ_DRAINED,
@@ -293,10 +296,10 @@ bool tavor_requester_step(TavorQP *qp)
     r->rnr_end = 0;
     if (r->ack_deadline && tavor_now() >= r->ack_deadline) {
         qp->object.card->stats.ack_timeouts++;
-        retry(qp);
+        requester_retry(qp);
         return true;
     }
-    if (send_next(qp)) {
+    if (requester_send_next(qp)) {
         return true;
     }
     if (r->ack_deadline) {
@@ -305,31 +308,31 @@ bool tavor_requester_step(TavorQP *qp)
     return false;
 }
 
-/* Returns false if it stopped short, as at a read that lacks its response. */
+/* Returns false if it stopped early, as at a read that lacks its response. */
 static bool acknowledge_before(TavorQP *qp, uint32_t psn)
 {
     TavorRequester *r = &qp->requester;
 
     while (r->unacked_psn != psn && qp_is_sending(qp)) {
-        const TavorSend *send = oldest(qp);
+        const TavorSend *send = oldest_send(qp);
         uint32_t end = psn_add(send->psn, send->packets);
 
-        if (send_fetches_data(send)) {
-            /* All that was on its way behind the gap comes here too. */
+        if (send_is_read_or_atomic(send)) {
+            /* Retry once for a lost response, not for each packet after it. */
             if (!r->rewound) {
-                retry(qp);
+                requester_retry(qp);
             }
             return false;
         }
-        advance(qp, MIN(psn_distance(r->unacked_psn, psn),
-                        psn_distance(r->unacked_psn, end)));
+        requester_advance(qp, MIN(psn_distance(r->unacked_psn, psn),
+                                  psn_distance(r->unacked_psn, end)));
     }
     return qp_is_sending(qp);
 }
 
-static void receive_data(TavorQP *qp, const TavorPacket *packet)
+static void receive_response_data(TavorQP *qp, const TavorPacket *packet)
 {
-    TavorSend *send = oldest(qp);
+    TavorSend *send = oldest_send(qp);
     uint64_t offset = (uint64_t)psn_distance(send->psn, packet->psn) *
                       qp_mtu(qp);
     const uint8_t *data = packet->payload;
@@ -345,23 +348,23 @@ static void receive_data(TavorQP *qp, const TavorPacket *packet)
         data = original;
         length = sizeof(original);
     }
-    if (!send_fetches_data(send) ||
+    if (!send_is_read_or_atomic(send) ||
         (send->link.opcode == SEND_READ) != !!(packet->traits & IS_READ) ||
         length != MIN(send->data.length - offset, qp_mtu(qp))) {
-        fail_oldest(qp, SYNDROME_BAD_RESPONSE);
+        fail_oldest_send(qp, SYNDROME_BAD_RESPONSE);
     } else if (!tavor_scatter(qp, &send->data, offset, data, length)) {
-        fail_oldest(qp, SYNDROME_LOCAL_PROTECTION);
+        fail_oldest_send(qp, SYNDROME_LOCAL_PROTECTION);
     } else {
-        advance(qp, 1);
+        requester_advance(qp, 1);
     }
 }
 
-static void wait_for_receiver(TavorQP *qp, unsigned timer)
+static void receive_rnr_nak(TavorQP *qp, unsigned timer)
 {
     TavorRequester *r = &qp->requester;
 
     if (!r->rnr_retries) {
-        fail_oldest(qp, SYNDROME_RNR_RETRIES);
+        fail_oldest_send(qp, SYNDROME_RNR_RETRIES);
         return;
     }
     if (r->rnr_retries != UNLIMITED_RNR_RETRIES) {
@@ -369,29 +372,29 @@ static void wait_for_receiver(TavorQP *qp, unsigned timer)
     }
     r->retries = qp_get(qp, QPC_RETRY_COUNT);
     r->rnr_end = tavor_now() + (int64_t)rnr_wait_us[timer] * SCALE_US;
-    go_back(qp);
+    requester_rewind(qp);
 }
 
 static void receive_nak(TavorQP *qp, uint8_t syndrome)
 {
     switch (syndrome) {
     case AETH_RNR ... AETH_RNR + AETH_VALUE_MASK:
-        wait_for_receiver(qp, syndrome & AETH_VALUE_MASK);
+        receive_rnr_nak(qp, syndrome & AETH_VALUE_MASK);
         break;
     case AETH_SEQUENCE:
-        retry(qp);
+        requester_retry(qp);
         break;
     case AETH_INVALID:
-        fail_oldest(qp, SYNDROME_REMOTE_INVALID);
+        fail_oldest_send(qp, SYNDROME_REMOTE_INVALID);
         break;
     case AETH_ACCESS:
-        fail_oldest(qp, SYNDROME_REMOTE_ACCESS);
+        fail_oldest_send(qp, SYNDROME_REMOTE_ACCESS);
         break;
     case AETH_OPERATION:
-        fail_oldest(qp, SYNDROME_REMOTE_OPERATION);
+        fail_oldest_send(qp, SYNDROME_REMOTE_OPERATION);
         break;
     default:
-        fail_oldest(qp, SYNDROME_BAD_RESPONSE);
+        fail_oldest_send(qp, SYNDROME_BAD_RESPONSE);
     }
 }
 
@@ -401,7 +404,7 @@ void tavor_requester_receive(TavorQP *qp, const TavorPacket *packet)
     bool is_ack = (packet->syndrome & AETH_KIND_MASK) == AETH_ACK;
 
     if (!qp_is_sending(qp) ||
-        psn_distance(r->unacked_psn, packet->psn) >= unacknowledged(r)) {
+        psn_distance(r->unacked_psn, packet->psn) >= unacked_packets(r)) {
         return;
     }
     if (is_ack && packet->traits & HAS_AETH) {
@@ -413,7 +416,7 @@ void tavor_requester_receive(TavorQP *qp, const TavorPacket *packet)
     } else if (!acknowledge_before(qp, packet->psn)) {
         return;
     } else if (is_ack) {
-        receive_data(qp, packet);
+        receive_response_data(qp, packet);
     } else {
         receive_nak(qp, packet->syndrome);
     }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The responder of RC and UC QPs. A verdict is an AETH syndrome. */
+/* The responder of RC and UC QPs. execute_*() return an AETH syndrome. */
 #include "qemu/osdep.h"
 #include "../core/family.h"
 
 enum {
-    /* Above twice the greatest depth: reads, and an ACK between each two. */
+    /* Room for the most reads in flight, with an ACK after each. */
     MAX_RESPONSES = 512,
     RDB_PSN = WORD(0),
     RDB_ORIGINAL = 8,
@@ -12,9 +12,10 @@ enum {
 
 typedef struct Response {
     uint8_t opcode;             /* OP_ACK, OP_ATOMIC_ACK or OP_READ_FIRST */
-    uint8_t verdict;
+    uint8_t syndrome;
     uint32_t psn, msn;
-    bool counted, begun;
+    bool counted;               /* against the responder's depth */
+    bool begun;
     TavorAccess source;
     uint32_t length;
     uint64_t original;
@@ -25,12 +26,12 @@ static uint32_t expected_psn(const TavorQP *qp)
     return qp_get(qp, QPC_RECEIVE_PSN);
 }
 
-static uint32_t depth(const TavorQP *qp)
+static uint32_t responder_depth(const TavorQP *qp)
 {
     return BIT(qp_get(qp, QPC_LOG_RESPONDER_DEPTH));
 }
 
-/* The codes stand for 0, 1, 2, 3, 4, 6, 8, 12, 16, 24... */
+/* The AETH's credit codes stand for 0, 1, 2, 3, 4, 6, 8, 12, 16, 24... */
 static uint8_t credit_code(const TavorQP *qp)
 {
     uint32_t credits = qp_family(qp)->receives_posted(qp);
@@ -50,22 +51,22 @@ static void send_response(TavorQP *qp, const Response *response,
 {
     packet->psn = response->psn;
     packet->msn = response->msn;
-    packet->syndrome = response->verdict ?: AETH_ACK | credit_code(qp);
+    packet->syndrome = response->syndrome ?: AETH_ACK | credit_code(qp);
     packet->original = response->original;
     tavor_path_send(qp, packet);
 }
 
-static void respond(TavorQP *qp, Response response)
+static void responder_respond(TavorQP *qp, Response response)
 {
     GQueue *queue = &qp->responder.responses;
     Response *last = g_queue_peek_tail(queue);
 
     response.msn = qp_get(qp, QPC_MSN);
     if (!last && response.opcode != OP_READ_FIRST) {
-        /* Small, and never more than one for a request: no need to wait. */
+        /* At most one small packet for each request, so ignore congestion. */
         send_response(qp, &response,
                       &(TavorPacket) { .opcode = response.opcode });
-    } else if (last && last->opcode == OP_ACK && !last->verdict &&
+    } else if (last && last->opcode == OP_ACK && !last->syndrome &&
                response.opcode == OP_ACK) {
         *last = response;
     } else if (queue->length < MAX_RESPONSES) {
@@ -75,12 +76,12 @@ static void respond(TavorQP *qp, Response response)
     }
 }
 
-static void acknowledge(TavorQP *qp, uint32_t psn, uint8_t verdict)
+static void responder_ack(TavorQP *qp, uint32_t psn, uint8_t syndrome)
 {
-    respond(qp, (Response) { OP_ACK, verdict, .psn = psn });
+    responder_respond(qp, (Response) { OP_ACK, syndrome, .psn = psn });
 }
 
-static void forget(TavorQP *qp, Response *response)
+static void response_free(TavorQP *qp, Response *response)
 {
     qp->responder.reads -= response->counted;
     g_free(response);
@@ -93,11 +94,11 @@ void tavor_responder_discard(TavorQP *qp)
 }
 
 /* A fault in the receive WQE has put the QP in ERROR already, with no event. */
-static void refuse(TavorQP *qp, uint32_t psn, uint8_t verdict)
+static void responder_refuse(TavorQP *qp, uint32_t psn, uint8_t syndrome)
 {
-    acknowledge(qp, psn, verdict);
-    tavor_qp_fail(qp, verdict == AETH_ACCESS ? EVENT_ACCESS_VIOLATION
-                                             : EVENT_INVALID_REQUEST);
+    responder_ack(qp, psn, syndrome);
+    tavor_qp_fail(qp, syndrome == AETH_ACCESS ? EVENT_ACCESS_VIOLATION
+                                              : EVENT_INVALID_REQUEST);
 }
 
 /* Returns whether the response is complete. */
@@ -117,7 +118,7 @@ static bool send_read_packet(TavorQP *qp, Response *read)
         uint32_t psn = read->psn;
 
         tavor_responder_discard(qp);
-        refuse(qp, psn, AETH_ACCESS);
+        responder_refuse(qp, psn, AETH_ACCESS);
         return false;
     }
     send_response(qp, read, &packet);
@@ -141,12 +142,12 @@ bool tavor_responder_step(TavorQP *qp)
     } else if (!send_read_packet(qp, response)) {
         return true;
     }
-    forget(qp, g_queue_pop_head(&qp->responder.responses));
+    response_free(qp, g_queue_pop_head(&qp->responder.responses));
     return true;
 }
 
-static TavorAccess target_of(const TavorQP *qp, const TavorPacket *packet,
-                             TavorRight right)
+static TavorAccess remote_access(const TavorQP *qp, const TavorPacket *packet,
+                                 TavorRight right)
 {
     return (TavorAccess) {
         .key = packet->rkey,
@@ -156,7 +157,7 @@ static TavorAccess target_of(const TavorQP *qp, const TavorPacket *packet,
     };
 }
 
-static uint8_t not_ready(const TavorQP *qp)
+static uint8_t rnr_nak_syndrome(const TavorQP *qp)
 {
     return AETH_RNR | qp_get(qp, QPC_MIN_RNR_TIMER);
 }
@@ -166,7 +167,8 @@ static void count_message(TavorQP *qp)
     tavor_set(qp->context, QPC_MSN, qp_get(qp, QPC_MSN) + 1);
 }
 
-static uint8_t store(TavorQP *qp, uint32_t offset, const void *buf, size_t size)
+static uint8_t responder_store(TavorQP *qp, uint32_t offset, const void *buf,
+                               size_t size)
 {
     if (tavor_receive_store(qp, offset, buf, size)) {
         return AETH_ACK;
@@ -178,9 +180,10 @@ static uint8_t store(TavorQP *qp, uint32_t offset, const void *buf, size_t size)
 static uint8_t execute_send(TavorQP *qp, const TavorPacket *packet)
 {
     if (!tavor_receive_take(qp)) {
-        return not_ready(qp);
+        return rnr_nak_syndrome(qp);
     }
-    return store(qp, qp->responder.received, packet->payload, packet->length);
+    return responder_store(qp, qp->responder.received, packet->payload,
+                           packet->length);
 }
 
 static uint8_t execute_write(TavorQP *qp, const TavorPacket *packet)
@@ -190,7 +193,7 @@ static uint8_t execute_write(TavorQP *qp, const TavorPacket *packet)
     TavorAccess access;
 
     if (packet->traits & IS_FIRST) {
-        r->target = target_of(qp, packet, RIGHT_REMOTE_WRITE);
+        r->target = remote_access(qp, packet, RIGHT_REMOTE_WRITE);
         r->total_length = packet->total_length;
     }
     if (!qp_get(qp, QPC_REMOTE_WRITE) ||
@@ -203,7 +206,7 @@ static uint8_t execute_write(TavorQP *qp, const TavorPacket *packet)
         return AETH_ACCESS;
     }
     if (packet->traits & HAS_IMMEDIATE && !tavor_receive_take(qp)) {
-        return not_ready(qp);
+        return rnr_nak_syndrome(qp);
     }
     access = r->target;
     access.address += r->received;
@@ -212,7 +215,8 @@ static uint8_t execute_write(TavorQP *qp, const TavorPacket *packet)
                            packet->length, true)) {
         return AETH_ACCESS;
     }
-    return packet->traits & HAS_IMMEDIATE ? store(qp, 0, NULL, 0) : AETH_ACK;
+    return packet->traits & HAS_IMMEDIATE ? responder_store(qp, 0, NULL, 0)
+                                          : AETH_ACK;
 }
 
 /* One packet of a send or a write. */
@@ -220,7 +224,7 @@ static uint8_t execute_message(TavorQP *qp, const TavorPacket *packet)
 {
     TavorResponder *r = &qp->responder;
     bool last = packet->traits & IS_LAST;
-    uint8_t verdict;
+    uint8_t syndrome;
 
     if (last ? packet->length > qp_mtu(qp) : packet->length != qp_mtu(qp)) {
         return AETH_INVALID;
@@ -228,10 +232,10 @@ static uint8_t execute_message(TavorQP *qp, const TavorPacket *packet)
     if (packet->traits & IS_FIRST) {
         r->received = 0;
     }
-    verdict = packet->traits & IS_SEND ? execute_send(qp, packet)
-                                       : execute_write(qp, packet);
-    if (verdict) {
-        return verdict;
+    syndrome = packet->traits & IS_SEND ? execute_send(qp, packet)
+                                        : execute_write(qp, packet);
+    if (syndrome) {
+        return syndrome;
     }
     r->received += packet->length;
     r->message = last ? 0 : packet->traits & (IS_SEND | IS_WRITE);
@@ -239,7 +243,7 @@ static uint8_t execute_message(TavorQP *qp, const TavorPacket *packet)
         count_message(qp);
     }
     if (packet->ack_request && qp_service(qp) == SERVICE_RC) {
-        acknowledge(qp, packet->psn, AETH_ACK);
+        responder_ack(qp, packet->psn, AETH_ACK);
     }
     if (last && packet->traits & (IS_SEND | HAS_IMMEDIATE)) {
         tavor_receive_complete(qp, packet, r->received);
@@ -249,7 +253,7 @@ static uint8_t execute_message(TavorQP *qp, const TavorPacket *packet)
 
 static uint8_t execute_read(TavorQP *qp, const TavorPacket *packet, bool is_new)
 {
-    TavorAccess source = target_of(qp, packet, RIGHT_REMOTE_READ);
+    TavorAccess source = remote_access(qp, packet, RIGHT_REMOTE_READ);
 
     if (!qp_get(qp, QPC_REMOTE_READ) || packet->total_length > 2 * GiB) {
         return AETH_INVALID;
@@ -261,7 +265,7 @@ static uint8_t execute_read(TavorQP *qp, const TavorPacket *packet, bool is_new)
     if (is_new) {
         count_message(qp);
     }
-    respond(qp, (Response) {
+    responder_respond(qp, (Response) {
         .opcode = OP_READ_FIRST, .psn = packet->psn, .counted = is_new,
         .source = source, .length = packet->total_length,
     });
@@ -271,7 +275,7 @@ static uint8_t execute_read(TavorQP *qp, const TavorPacket *packet, bool is_new)
 /* The RDB keeps the results of recent atomics, for requests that come again. */
 static uint64_t rdb_offset(const TavorQP *qp, unsigned index)
 {
-    return qp->responder.rdb.start + index % depth(qp) * RDB_SIZE;
+    return qp->responder.rdb.start + index % responder_depth(qp) * RDB_SIZE;
 }
 
 static void rdb_save_atomic(TavorQP *qp, uint32_t psn, uint64_t original)
@@ -288,7 +292,7 @@ static void rdb_save_atomic(TavorQP *qp, uint32_t psn, uint64_t original)
 static uint8_t execute_atomic(TavorQP *qp, const TavorPacket *packet)
 {
     Tavor *t = qp->object.card;
-    TavorAccess target = target_of(qp, packet, RIGHT_ATOMIC);
+    TavorAccess target = remote_access(qp, packet, RIGHT_ATOMIC);
     bool swap = !!tavor_get(t->hca, HCA_BIG_ENDIAN_HOST) != HOST_BIG_ENDIAN;
     bool adds = packet->opcode == OP_FETCH_ADD;
     uint64_t word, original;
@@ -309,36 +313,37 @@ static uint8_t execute_atomic(TavorQP *qp, const TavorPacket *packet)
     }
     rdb_save_atomic(qp, packet->psn, original);
     count_message(qp);
-    respond(qp, (Response) {
+    responder_respond(qp, (Response) {
         .opcode = OP_ATOMIC_ACK, .psn = packet->psn, .counted = true,
         .original = original,
     });
     return AETH_ACK;
 }
 
-static uint8_t execute(TavorQP *qp, const TavorPacket *packet)
+static uint8_t execute_request(TavorQP *qp, const TavorPacket *packet)
 {
     unsigned kind = packet->traits & (IS_SEND | IS_WRITE);
     uint32_t psns = 1;
-    uint8_t verdict;
+    uint8_t syndrome;
 
     if (!packet->traits ||
         qp->responder.message != (packet->traits & IS_FIRST ? 0 : kind) ||
-        (!kind && (packet->length || qp->responder.reads >= depth(qp)))) {
+        (!kind &&
+         (packet->length || qp->responder.reads >= responder_depth(qp)))) {
         return AETH_INVALID;
     }
     if (kind) {
-        verdict = execute_message(qp, packet);
+        syndrome = execute_message(qp, packet);
     } else if (packet->traits & IS_READ) {
-        verdict = execute_read(qp, packet, true);
+        syndrome = execute_read(qp, packet, true);
         psns = qp_packets(qp, packet->total_length);
     } else {
-        verdict = execute_atomic(qp, packet);
+        syndrome = execute_atomic(qp, packet);
     }
-    if (!verdict) {
+    if (!syndrome) {
         tavor_set(qp->context, QPC_RECEIVE_PSN, packet->psn + psns);
     }
-    return verdict;
+    return syndrome;
 }
 
 /* The requester has gone back to @psn, and will ask for all after it again. */
@@ -349,7 +354,7 @@ static void cancel_responses_from(TavorQP *qp, uint32_t psn)
 
     while ((last = g_queue_peek_tail(queue)) &&
            !psn_before(last->psn + qp_packets(qp, last->length) - 1, psn)) {
-        forget(qp, g_queue_pop_tail(queue));
+        response_free(qp, g_queue_pop_tail(queue));
     }
 }
 
@@ -357,13 +362,13 @@ static void repeat_atomic(TavorQP *qp, uint32_t psn)
 {
     unsigned saved = qp->responder.atomics_saved;
 
-    for (unsigned age = 1; age <= MIN(saved, depth(qp)); age++) {
+    for (unsigned age = 1; age <= MIN(saved, responder_depth(qp)); age++) {
         uint8_t entry[RDB_SIZE];
 
         tavor_context_read(qp->object.card, rdb_offset(qp, saved - age), entry,
                            RDB_SIZE);
         if (tavor_get(entry, RDB_PSN) == psn) {
-            respond(qp, (Response) {
+            responder_respond(qp, (Response) {
                 .opcode = OP_ATOMIC_ACK, .psn = psn,
                 .original = ldq_be_p(entry + RDB_ORIGINAL),
             });
@@ -376,22 +381,22 @@ static void receive_duplicate(TavorQP *qp, const TavorPacket *packet)
 {
     cancel_responses_from(qp, packet->psn);
     if (packet->traits & IS_READ) {
-        uint8_t verdict = execute_read(qp, packet, false);
+        uint8_t syndrome = execute_read(qp, packet, false);
 
-        if (verdict) {
-            refuse(qp, packet->psn, verdict);
+        if (syndrome) {
+            responder_refuse(qp, packet->psn, syndrome);
         }
     } else if (packet->traits & IS_ATOMIC) {
         repeat_atomic(qp, packet->psn);
     } else if (packet->ack_request) {
-        acknowledge(qp, packet->psn, AETH_ACK);
+        responder_ack(qp, packet->psn, AETH_ACK);
     }
 }
 
 static void receive_reliable(TavorQP *qp, const TavorPacket *packet)
 {
     TavorResponder *r = &qp->responder;
-    uint8_t verdict;
+    uint8_t syndrome;
 
     if (psn_before(packet->psn, expected_psn(qp))) {
         receive_duplicate(qp, packet);
@@ -401,17 +406,17 @@ static void receive_reliable(TavorQP *qp, const TavorPacket *packet)
         if (!r->nak_sent) {
             r->nak_sent = true;
             qp->object.card->stats.sequence_naks++;
-            acknowledge(qp, expected_psn(qp), AETH_SEQUENCE);
+            responder_ack(qp, expected_psn(qp), AETH_SEQUENCE);
         }
         return;
     }
-    verdict = execute(qp, packet);
-    r->nak_sent = verdict;
-    if ((verdict & AETH_KIND_MASK) == AETH_RNR) {
+    syndrome = execute_request(qp, packet);
+    r->nak_sent = syndrome;
+    if ((syndrome & AETH_KIND_MASK) == AETH_RNR) {
         qp->object.card->stats.rnr_naks++;
-        acknowledge(qp, packet->psn, verdict);
-    } else if (verdict) {
-        refuse(qp, packet->psn, verdict);
+        responder_ack(qp, packet->psn, syndrome);
+    } else if (syndrome) {
+        responder_refuse(qp, packet->psn, syndrome);
     }
 }
 
@@ -421,7 +426,7 @@ static void receive_unreliable(TavorQP *qp, const TavorPacket *packet)
     if (packet->traits & IS_FIRST || packet->psn != expected_psn(qp)) {
         qp->responder.message = 0;
     }
-    if (execute(qp, packet)) {
+    if (execute_request(qp, packet)) {
         qp->responder.message = 0;
         tavor_route_drop(qp_port(qp), "UC message given up");
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The link layer: where an outgoing packet goes, and who gets one that came. */
+/* The link layer: sends packets to the cable or back, and delivers to QPs. */
 #include "qemu/osdep.h"
 #include "../core/qp.h"
 #include "../trace.h"
@@ -23,8 +23,8 @@ bool tavor_route_is_congested(const TavorPort *port)
            tavor_cable_is_congested(port);
 }
 
-static void queue_local(TavorPort *to, bool over_cable, const uint8_t *wire,
-                        size_t size)
+static void queue_local_packet(TavorPort *to, bool over_cable,
+                               const uint8_t *wire, size_t size)
 {
     LocalHeader header = { size, to->number, over_cable };
 
@@ -40,7 +40,7 @@ static void count_traffic(TavorPort *port, TavorField packets, TavorField words,
     tavor_count(port->counters, words, size / 4);
 }
 
-static void transmit(TavorPort *port, const uint8_t *wire, size_t size)
+static void transmit_on_cable(TavorPort *port, const uint8_t *wire, size_t size)
 {
     Tavor *t = port->card;
     bool management = tavor_get(wire, LRH_VL) == VL_MANAGEMENT;
@@ -52,35 +52,35 @@ static void transmit(TavorPort *port, const uint8_t *wire, size_t size)
     }
     t->stats.packets_sent++;
     count_traffic(port, COUNTER_PACKETS_SENT, COUNTER_WORDS_SENT, size);
-    tavor_capture(port, true, wire, size);
+    tavor_capture_packet(port, true, wire, size);
     if (tavor_cable_loses_packet(port)) {
         return;
     }
     if (t->loopback) {
-        queue_local(tavor_other_port(port), true, wire, size);
+        queue_local_packet(tavor_other_port(port), true, wire, size);
     } else if (!tavor_cable_send(port, wire, size)) {
         tavor_count(port->counters, COUNTER_SEND_DISCARDS, 1);
         tavor_route_drop(port, "the peer takes no packets");
     }
 }
 
-void tavor_route_out(TavorPort *port, const uint8_t *wire, size_t size)
+void tavor_route_send_raw(TavorPort *port, const uint8_t *wire, size_t size)
 {
     uint16_t dlid = tavor_get(wire, LRH_DLID);
     bool is_own = tavor_port_has_lid(port, dlid);
 
     if (is_own) {
         port->card->stats.packets_looped++;
-        tavor_capture(port, false, wire, size);
+        tavor_capture_packet(port, false, wire, size);
     } else {
-        transmit(port, wire, size);
+        transmit_on_cable(port, wire, size);
     }
     if (is_own || lid_is_multicast(dlid)) {
-        queue_local(port, false, wire, size);
+        queue_local_packet(port, false, wire, size);
     }
 }
 
-void tavor_route_packet(TavorPort *port, const TavorPacket *packet)
+void tavor_route_send(TavorPort *port, const TavorPacket *packet)
 {
     uint8_t wire[MAX_PACKET];
 
@@ -89,7 +89,7 @@ void tavor_route_packet(TavorPort *port, const TavorPacket *packet)
         tavor_route_drop(port, "its service level has no lane");
         return;
     }
-    tavor_route_out(port, wire, tavor_packet_build(packet, wire));
+    tavor_route_send_raw(port, wire, tavor_packet_build(packet, wire));
 }
 
 /* Returns the index of a matching entry, or counts the packet as refused. */
@@ -125,7 +125,7 @@ static void deliver_unicast(TavorPort *port, const TavorPacket *packet)
     }
 }
 
-static void deliver(TavorPort *port, const TavorPacket *packet)
+static void deliver_packet(TavorPort *port, const TavorPacket *packet)
 {
     trace_tavor_packet_in(port->number, packet->opcode, packet->qpn,
                           packet->psn);
@@ -148,7 +148,7 @@ static void deliver(TavorPort *port, const TavorPacket *packet)
 }
 
 /* For a packet that has come over the cable. */
-void tavor_route_in(TavorPort *port, const uint8_t *wire, size_t size)
+void tavor_route_receive(TavorPort *port, const uint8_t *wire, size_t size)
 {
     TavorPacket packet;
 
@@ -163,7 +163,7 @@ void tavor_route_in(TavorPort *port, const uint8_t *wire, size_t size)
     port->card->stats.packets_received++;
     count_traffic(port, COUNTER_PACKETS_RECEIVED, COUNTER_WORDS_RECEIVED, size);
     if (!port->card->loopback) {
-        tavor_capture(port, true, wire, size);
+        tavor_capture_packet(port, true, wire, size);
     }
     if (packet.vl != VL_MANAGEMENT) {
         if (tavor_port_state(port) == LINK_INIT) {
@@ -172,10 +172,10 @@ void tavor_route_in(TavorPort *port, const uint8_t *wire, size_t size)
         }
         tavor_port_set_state(port, LINK_ACTIVE);
     }
-    deliver(port, &packet);
+    deliver_packet(port, &packet);
 }
 
-/* Returns whether there was anything. Replies wait for the next call. */
+/* Returns false if no packet waited. Replies wait for the next call. */
 bool tavor_route_deliver_local(Tavor *t)
 {
     GByteArray *batch = t->local_packets;
@@ -184,8 +184,8 @@ bool tavor_route_deliver_local(Tavor *t)
     if (!batch->len) {
         return false;
     }
-    t->local_packets = t->local_spare;
-    t->local_spare = batch;
+    t->local_packets = t->local_delivering;
+    t->local_delivering = batch;
     for (size_t at = 0; at < batch->len; at += sizeof(header) + header.size) {
         const uint8_t *wire = batch->data + at + sizeof(header);
         TavorPacket packet;
@@ -194,9 +194,9 @@ bool tavor_route_deliver_local(Tavor *t)
         memcpy(&header, batch->data + at, sizeof(header));
         port = &t->ports[header.port - 1];
         if (header.over_cable) {
-            tavor_route_in(port, wire, header.size);
+            tavor_route_receive(port, wire, header.size);
         } else if (tavor_packet_parse(&packet, wire, header.size)) {
-            deliver(port, &packet);
+            deliver_packet(port, &packet);
         }
     }
     g_byte_array_set_size(batch, 0);

@@ -29,7 +29,7 @@ enum {
     ARBITRATION_HIGH = 3,
 };
 
-static void expire_lease(TavorPort *port)
+static void expire_mkey_lease(TavorPort *port)
 {
     if (port->lease_end && tavor_now() >= port->lease_end) {
         port->lease_end = 0;
@@ -43,7 +43,7 @@ bool tavor_sma_check_mkey(TavorPort *port, const uint8_t *mad, uint16_t slid,
     uint64_t key = ldq_be_p(port->info + PORT_MKEY);
     unsigned level, lease = tavor_get(port->info, PORT_MKEY_LEASE);
 
-    expire_lease(port);
+    expire_mkey_lease(port);
     if (!key || key == ldq_be_p(mad + MAD_MKEY)) {
         port->lease_end = 0;
         return true;
@@ -79,8 +79,8 @@ static void get_node_info(const TavorPort *port, uint8_t *data)
     tavor_set(data, NODE_VENDOR, OUI_MELLANOX);
 }
 
-static bool take_up_to(TavorPort *port, const uint8_t *request,
-                       TavorField field, uint32_t max)
+static bool set_bounded_field(TavorPort *port, const uint8_t *request,
+                              TavorField field, uint32_t max)
 {
     uint32_t value = tavor_get(request, field);
 
@@ -91,8 +91,9 @@ static bool take_up_to(TavorPort *port, const uint8_t *request,
 }
 
 /* 0 keeps what is enabled, and @all enables all that is supported. */
-static bool take_subset(TavorPort *port, const uint8_t *request,
-                        TavorField enabled, TavorField supported, uint32_t all)
+static bool set_enabled_mask(TavorPort *port, const uint8_t *request,
+                             TavorField enabled, TavorField supported,
+                             uint32_t all)
 {
     uint32_t value = tavor_get(request, enabled);
     uint32_t possible = tavor_get(port->info, supported);
@@ -106,7 +107,7 @@ static bool take_subset(TavorPort *port, const uint8_t *request,
     return true;
 }
 
-static bool take_fields(TavorPort *port, const uint8_t *request)
+static bool set_port_fields(TavorPort *port, const uint8_t *request)
 {
     static const TavorField stored[] = {
         WORD(PORT_MKEY), WORD(PORT_MKEY + 4), WORD(PORT_GID_PREFIX),
@@ -121,30 +122,30 @@ static bool take_fields(TavorPort *port, const uint8_t *request)
     bool ok = true;
 
     for (size_t i = 0; i < ARRAY_SIZE(stored); i++) {
-        tavor_copy(info, request, stored[i]);
+        tavor_copy_field(info, request, stored[i]);
     }
     for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
         if (!tavor_get(request, counters[i])) {
             tavor_set(info, counters[i], 0);
         }
     }
-    ok &= take_up_to(port, request, PORT_LID, LID_MULTICAST - 1);
-    ok &= take_up_to(port, request, PORT_SM_LID, LID_MULTICAST - 1);
-    ok &= take_up_to(port, request, PORT_NEIGHBOUR_MTU,
-                     tavor_get(info, PORT_MTU_CAPABILITY));
+    ok &= set_bounded_field(port, request, PORT_LID, LID_MULTICAST - 1);
+    ok &= set_bounded_field(port, request, PORT_SM_LID, LID_MULTICAST - 1);
+    ok &= set_bounded_field(port, request, PORT_NEIGHBOUR_MTU,
+                            tavor_get(info, PORT_MTU_CAPABILITY));
     ok &= !tavor_get(request, PORT_OPERATIONAL_VLS) ||
-          take_up_to(port, request, PORT_OPERATIONAL_VLS,
-                     tavor_get(info, PORT_VL_CAPABILITY));
+          set_bounded_field(port, request, PORT_OPERATIONAL_VLS,
+                            tavor_get(info, PORT_VL_CAPABILITY));
     ok &= !tavor_get(request, PORT_DOWN_DEFAULT) ||
-          take_up_to(port, request, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
-    ok &= take_subset(port, request, PORT_WIDTHS_ENABLED,
-                      PORT_WIDTHS_SUPPORTED, 0xff);
-    ok &= take_subset(port, request, PORT_SPEEDS_ENABLED,
-                      PORT_SPEEDS_SUPPORTED, 0xf);
+          set_bounded_field(port, request, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
+    ok &= set_enabled_mask(port, request, PORT_WIDTHS_ENABLED,
+                           PORT_WIDTHS_SUPPORTED, 0xff);
+    ok &= set_enabled_mask(port, request, PORT_SPEEDS_ENABLED,
+                           PORT_SPEEDS_SUPPORTED, 0xf);
     return ok;
 }
 
-static bool take_state(TavorPort *port, const uint8_t *request)
+static bool set_port_state(TavorPort *port, const uint8_t *request)
 {
     unsigned state = tavor_get(request, PORT_STATE);
     unsigned physical = tavor_get(request, PORT_PHYSICAL);
@@ -168,8 +169,8 @@ static bool take_state(TavorPort *port, const uint8_t *request)
     return true;
 }
 
-static uint16_t port_info(TavorPort *port, uint8_t *data, uint32_t modifier,
-                          bool set, bool hide_key)
+static uint16_t sma_port_info(TavorPort *port, uint8_t *data, uint32_t modifier,
+                              bool set, bool hide_key)
 {
     unsigned number = extract32(modifier, 0, 31) ?: port->number;
     bool reregister = set && tavor_get(data, PORT_REREGISTER), ok = true;
@@ -179,10 +180,10 @@ static uint16_t port_info(TavorPort *port, uint8_t *data, uint32_t modifier,
         return MAD_BAD_FIELD;
     }
     subject = &port->card->ports[number - 1];
-    expire_lease(subject);
+    expire_mkey_lease(subject);
     if (set && subject == port) {
-        ok = take_fields(port, data);
-        ok &= take_state(port, data);
+        ok = set_port_fields(port, data);
+        ok &= set_port_state(port, data);
     }
     memcpy(data, subject->info, SMP_DATA_SIZE);
     tavor_set(data, PORT_LOCAL_NUMBER, port->number);
@@ -194,8 +195,8 @@ static uint16_t port_info(TavorPort *port, uint8_t *data, uint32_t modifier,
 }
 
 /* The first @fixed bytes of a table cannot be set. */
-static uint16_t table_block(uint8_t *data, bool set, uint8_t *table,
-                            size_t size, uint64_t block, size_t fixed)
+static uint16_t sma_table_block(uint8_t *data, bool set, uint8_t *table,
+                                size_t size, uint64_t block, size_t fixed)
 {
     uint64_t offset = block * SMP_DATA_SIZE;
 
@@ -231,23 +232,23 @@ uint16_t tavor_sma_process(TavorPort *port, uint8_t *mad, bool hide_key)
         get_node_info(port, data);
         return 0;
     case ATTRIBUTE_PORT_INFO:
-        return port_info(port, data, modifier, set, hide_key);
+        return sma_port_info(port, data, modifier, set, hide_key);
     case ATTRIBUTE_GUID_INFO:
-        return table_block(data, set, port->guids, sizeof(port->guids),
-                           modifier, 8);
+        return sma_table_block(data, set, port->guids, sizeof(port->guids),
+                               modifier, 8);
     case ATTRIBUTE_PKEY_TABLE:
-        return table_block(data, set, port->pkeys, sizeof(port->pkeys),
-                           modifier & 0xffff, 0);
+        return sma_table_block(data, set, port->pkeys, sizeof(port->pkeys),
+                               modifier & 0xffff, 0);
     case ATTRIBUTE_SL_TO_VL:
-        return table_block(data, set, port->sl_to_vl, sizeof(port->sl_to_vl),
-                           0, 0);
+        return sma_table_block(data, set, port->sl_to_vl,
+                               sizeof(port->sl_to_vl), 0, 0);
     case ATTRIBUTE_VL_ARBITRATION:
         if (high != ARBITRATION_LOW && high != ARBITRATION_HIGH) {
             return MAD_BAD_FIELD;
         }
-        return table_block(data, set,
-                           port->arbitration[high == ARBITRATION_HIGH],
-                           sizeof(port->arbitration[0]), 0, 0);
+        return sma_table_block(data, set,
+                               port->arbitration[high == ARBITRATION_HIGH],
+                               sizeof(port->arbitration[0]), 0, 0);
     default:
         return MAD_BAD_ATTRIBUTE;
     }

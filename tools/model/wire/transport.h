@@ -8,12 +8,12 @@
 typedef struct TavorSend TavorSend;
 
 typedef struct TavorRequester {
-    TavorSend *current;         /* holds psn, unless all is sent */
+    TavorSend *current;         /* the WQE of psn; NULL if all is sent */
     uint32_t psn;               /* of the next packet; a retry moves it back */
     uint32_t unacked_psn, unsent_psn;
-    unsigned reads;             /* and atomics, begun and not answered */
+    unsigned reads;             /* reads and atomics in flight */
     unsigned retries, rnr_retries;
-    bool rewound;               /* and no progress since */
+    bool rewound;               /* a retry has begun, and made no progress */
     uint8_t credits;
     int64_t ack_deadline, rnr_end;
 } TavorRequester;
@@ -24,14 +24,14 @@ typedef struct TavorResponder {
     TavorAccess target;
     bool nak_sent, established;
     GQueue responses;
-    unsigned reads;             /* and atomics, among the responses */
+    unsigned reads;             /* reads and atomics among the responses */
     unsigned atomics_saved;
-    IntervalTreeNode rdb;       /* claimed if last is not 0 */
+    IntervalTreeNode rdb;       /* in Tavor.rdb_claims unless last is 0 */
 } TavorResponder;
 
 /* path.c */
-void tavor_path_address(const TavorPort *port, const uint8_t *path,
-                        TavorPacket *packet);
+void tavor_path_fill_headers(const TavorPort *port, const uint8_t *path,
+                             TavorPacket *packet);
 void tavor_path_send(TavorQP *qp, TavorPacket *packet);
 void tavor_path_receive(TavorQP *qp, TavorPort *port,
                         const TavorPacket *packet);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Traps. Firmware gives each to the host, as a receive on QP0 from LID 0. The
- * subnet timeout spaces them out; meanwhile the latest of each kind waits.
+ * Traps. Firmware gives each to the host, as a receive on QP0 from LID 0. At
+ * most one goes out per subnet timeout; the latest of each kind waits its turn.
  */
 #include "qemu/osdep.h"
 #include "../core/qp.h"
@@ -130,7 +130,7 @@ static void send_trap(TavorPort *port, TavorTrap trap)
         packet.slid = tavor_get(port->info, PORT_LID);
         packet.dlid = tavor_get(port->info, PORT_SM_LID);
         packet.sl = tavor_get(port->info, PORT_SM_SL);
-        tavor_route_packet(port, &packet);
+        tavor_route_send(port, &packet);
     }
 }
 
