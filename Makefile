@@ -7,14 +7,18 @@ MODULE_DIR := updates/ib_tavor
 # Kbuild's own depmod does nothing with headers that lack System.map, as Debian's do.
 DEPMOD = $(if $(DESTDIR),,depmod $(RELEASE))
 LAB := tools/lab/lab
-PYTEST ?= $(or $(shell command -v pytest-3 || command -v pytest),$(error \
-	pytest is missing: run 'sudo apt-get install python3-pytest-xdist'))
+PYTEST ?= pytest-3
 JOBS ?= 2
 # Tests run make themselves, and must not inherit this one's arguments.
-TEST = env -u MAKEFLAGS -u ARGS $(PYTEST) -n $(JOBS) --dist=loadgroup
-MAIN_TESTS := $(addprefix tools/testing/,ipoib subnet user_verbs kernel_verbs hmc storage)
+TEST = env -u MAKEFLAGS -u ARGS -u PART $(PYTEST) -n $(JOBS) --dist=loadgroup
+# The parts of the long run are the folders of tests.
+PARTS := $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard tools/testing/*/test_*.py)))))
+ifneq ($(and $(filter test-long,$(MAKECMDGOALS)),$(filter-out $(PARTS),$(PART))),)
+$(error There is no part '$(PART)'. The parts are: $(PARTS))
+endif
 
-.PHONY: modules install uninstall deb clean headers demo test test-long lint coverage bench help
+.PHONY: modules install uninstall deb clean headers demo setup test test-long lint \
+	coverage bench help
 
 modules: headers
 	$(KBUILD) modules
@@ -44,18 +48,19 @@ headers:
 demo:
 	@tools/lab/demo $(ARGS)
 
-test:
+setup:
+	@$(LAB) setup
+
+test: setup
 	$(TEST) $(ARGS)
 
-test-long:
-	$(TEST) --long $(ARGS)
-	$(TEST) --kernel=6.1 $(MAIN_TESTS)
-	$(TEST) --kernel=latest $(MAIN_TESTS)
+test-long: setup
+	$(TEST) --long $(addprefix tools/testing/,$(PART)) $(ARGS)
 
 lint:
 	@$(LAB) lint $(PATHS)
 
-coverage:
+coverage: setup
 	$(TEST) --kernel=debug --coverage=build/coverage $(ARGS)
 
 bench:
@@ -68,7 +73,8 @@ help:
 	@echo 'make deb        build the DKMS package, in build/'
 	@echo 'make demo       boot two emulated hosts and ping over IPoIB'
 	@echo 'make test       run the linters and the tests; ARGS= goes to pytest'
-	@echo 'make test-long  the same, with the long tests and on more kernels'
+	@echo 'make test-long  the same, with the long tests and on more kernels;'
+	@echo 'or only one PART= of: $(PARTS)' | fmt -w 64 | sed 's/^/                /'
 	@echo 'make lint       run the linters, on everything or on PATHS='
 	@echo 'make coverage   run the tests on the debug kernel and report coverage'
 	@echo 'make bench      compare ib_tavor with ib_mthca'

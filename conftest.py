@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Here, because a bare 'pytest' would look in tools/testing too late."""
+"""Load the plugins in tools/testing/lib.
 
-pytest_plugins = ["lab_fixtures"]
+They add options, which pytest takes only from a conftest.py at the top.
+"""
+
+pytest_plugins = ["run_plan", "lab_fixtures", "run_summary"]

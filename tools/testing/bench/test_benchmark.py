@@ -60,6 +60,7 @@ def test_exact_counts_meet_their_targets(lab, node):
 
 @pytest.mark.lab(nodes=1, driver="none", cpus=counts.CQS, kernel="6.12")
 @pytest.mark.spoils
+@pytest.mark.long
 def test_vectors_interrupt_different_cpus_and_share_no_lock(lab, driver):
     tools.bring_up(lab, driver)
     assert counts.vectors(lab, driver) == {"cpus": counts.CQS, "shared": 0}
@@ -91,6 +92,7 @@ def test_spoilt_trace_is_not_counted(monkeypatch, spoilt):
         counts.vectors({1: None}, "tavor", 2)
 
 
+@pytest.mark.long
 def test_posting_and_polling_are_measured_and_drawn(tmp_path):
     run = bench("post", "poll", "--chart", tmp_path / "chart.svg")
     assert "Targets missed: none." in run.stdout, run.stdout + run.stderr

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Situations that owners of these cards have reported."""
+"""Boards, firmware and BIOSes with the faults that owners have reported."""
 
 import re
 
 import pytest
-from faults import (LIFE, TEAR_DOWN, Card, KernelLog, choose, one_card,
-                    parameters, quiet_card, two_express_cards)
+from faults import Card, one_card, parameters, two_express_cards
 from helpers import pci_address
+from kernel_log import KernelLog
 from tavorlab import wait_for
+from verb_steps import LIFE, TEAR_DOWN
 
 pytestmark = one_card
 
@@ -32,11 +33,6 @@ odd_boards = pytest.mark.lab(
           for slot, (bar, size, _) in enumerate(BAD_BARS))]))
 
 
-@pytest.fixture
-def card(node):
-    return quiet_card(node)
-
-
 def probe_with(card, fault):
     """Return the log of a new probe, and the error if it fails."""
     card.unbind()
@@ -45,13 +41,13 @@ def probe_with(card, fault):
     return log, card.node.run(card.binding, check=False).stderr
 
 
-def restore(card):
+def probe_without_fault(card):
     card.unbind()
     card.fault("none")
     card.bind()
 
 
-def test_intx_stands_in_for_messages_that_never_arrive(node, card):
+def test_lost_msi_x_falls_back_to_intx(node, card):
     log, error = probe_with(card, "msix-lost")
     assert not error
     assert log.count("MSI-X messages do not arrive; falling back to INTx") == 1
@@ -60,7 +56,7 @@ def test_intx_stands_in_for_messages_that_never_arrive(node, card):
     assert card.stats()["interrupts_intx"] > before
     line, = node.out("grep ib_tavor /proc/interrupts").splitlines()
     assert "IO-APIC" in line
-    restore(card)
+    probe_without_fault(card)
 
 
 @pytest.mark.leaks
@@ -89,7 +85,7 @@ def test_firmware_without_srqs(node, card):
             process.must("write", verb)
         elif "srq" not in verb:
             process.must(verb)
-    restore(card)
+    probe_without_fault(card)
 
 
 def check_settings_survive(card, settings):
@@ -136,6 +132,7 @@ def test_pci_express_settings_survive_the_reset(card):
 
 @odd_boards
 @pytest.mark.spoils
+@pytest.mark.long
 def test_odd_boards(node):
     """A board without a bridge, BARs above 4 GiB, and BARs that are wrong."""
     bridgeless = Card(node, 0)
@@ -159,54 +156,3 @@ def test_odd_boards(node):
     assert all(int(starts.split()[bar], 16) >= 1 << 32 for bar in (2, 4))
     assert node.out(registers) == placed
     Card(node, address=big).process().must(*LIFE)
-
-
-def kill_during(card, verb, command, nth, milliseconds=300):
-    """Kill a process while the card sits on one command of a verb."""
-    process = card.process().must(*LIFE[:LIFE.index(verb)])
-    fired = card.stats()["faults_fired"]
-    card.fault(f"cmd-late op={command} nth={nth} "
-               f"ms={milliseconds}")
-    process.begin(verb)
-    wait_for(lambda: card.stats()["faults_fired"] > fired, command)
-    process.kill()
-    # On a busy host, the signal can come too late.
-    if process.job.stdout.count("\n") > LIFE.index(verb):
-        kill_during(card, verb, command, nth, 2 * milliseconds)
-
-
-@pytest.mark.leaks
-def test_process_killed_in_any_verb_leaves_nothing(card, long):
-    idle, failures = card.holdings(), card.counter("card_failures")
-    commands = card.commands_of_verbs()
-    assert len(commands) > 20
-    steps = [(verb, *step) for verb, made in commands.items() for step in made]
-    for step in choose(steps, long, 8):
-        print(*step)
-        kill_during(card, *step)
-        card.check_holds(idle)
-    assert card.counter("card_failures") == failures
-
-
-def test_overrun_is_told_to_the_owner_and_names_it(node, card):
-    log = KernelLog(node)
-    # The flood tests may have used up the rate limit.
-    node.wait_until("stay-apart overrun 1 >/tmp/overrun && "
-                    "dmesg | grep -q overran")
-    cqn, pid = node.out("cat /tmp/overrun").split()
-    assert log.count(re.escape(f"CQ {cqn} of stay-apart[{pid}] overran")) == 1
-
-
-def test_event_for_what_cannot_exist_is_counted_and_dropped(card):
-    process = card.busy_process()
-    strays, failures = map(card.counter, ("stray_events", "card_failures"))
-    kinds = ("completion", "cq-error", "qp-fatal", "last-wqe", "srq-limit",
-             "srq-fatal", "ee-fatal", "port-change", "command", 0x3f)
-    events = [(kind, number) for kind in kinds for number in (0, 0xffffff)]
-    for kind, number in events:
-        card.fault(f"event type={kind} object={number}")
-    wait_for(lambda: card.counter("stray_events") == strays + len(events),
-             "the events to be counted")
-    assert card.counter("card_failures") == failures
-    card.wait_for_traffic()
-    process.must("query_qp")

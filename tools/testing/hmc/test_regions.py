@@ -4,22 +4,22 @@
 import errno
 
 import pytest
-from card_memory import (PAGE, SEGMENT_PAGES, SMALL_TABLES, Regions, looks,
-                         pool, tables)
-from helpers import MIB
+from card_memory import (PAGE, SEGMENT_PAGES, SMALL_POOL_SEGMENTS, Regions,
+                         observe, pool, small_tables, tables)
+from helpers import MIB, UNUSUAL_CARDS
 from tavorlab import Node
 
 HUGE_PAGE = 2 * MIB
 CHUNK_SEGMENTS = 4096
 
-pytestmark = pytest.mark.lab(nodes=1)
-small_tables = pytest.mark.lab(**SMALL_TABLES)
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
 
 
 def gain(before, after):
     return {name: after[name] - before[name] for name in before}
 
 
+@pytest.mark.long
 def test_128_mib_card_holds_36_gib_of_65_mib_regions(node):
     pages = 65 * MIB // PAGE
     needed = -(-36 * 1024 // 65)
@@ -36,7 +36,7 @@ def test_128_mib_card_holds_36_gib_of_65_mib_regions(node):
 
 
 def test_runs_are_exact(node):
-    # The last is more than the pool keeps the books of in one piece.
+    # The last spans two of the chunks that the pool's bitmap is kept in.
     sizes = (1, 8, 9, 17, 65, 1025, CHUNK_SEGMENTS * SEGMENT_PAGES + 9)
     with Regions(node, max(sizes)) as regions:
         for pages in sizes:
@@ -74,7 +74,7 @@ def test_pool_runs_out_and_all_comes_back(node):
             counts.append((len(runs), len(rest)))
             assert regions.register(1) == -errno.ENOMEM
             full, table = pool(node), tables(node)["mtt"]
-            assert table.used == table.size == 8192
+            assert table.used == table.size == SMALL_POOL_SEGMENTS
             assert full["segments_peak"] == full["segments_used"]
             assert gain(before, full)["allocations"] == len(runs + rest)
             assert gain(before, full)["failures"] == 2
@@ -125,8 +125,8 @@ def test_physical_region_takes_no_translations(node):
 
 def rdma(node, pages, size, offset, length, iova):
     """Check RDMA all over a region. Return what registering it counted."""
-    _, seen = looks(node, f"hmc-regions rdma {pages} {size} {offset} {length} "
-                    f"{iova}", Node.stats)
+    _, seen = observe(node, f"hmc-regions rdma {pages} {size} {offset} "
+                      f"{length} {iova}", Node.stats)
     return gain(*seen)
 
 
@@ -164,7 +164,7 @@ def test_rdma_at_odd_offsets_and_iovas(node, huge, offset, iova, page):
     assert (1 if page == HUGE_PAGE else most) <= counted["mtt_entries"] <= most
 
 
-@pytest.mark.lab(card="ddr-hidden=on")
+@pytest.mark.lab(nodes=2, **UNUSUAL_CARDS)
 def test_hidden_card_memory_is_written_by_command(node):
     assert tables(node)["av"] == (0, 0)
     offset, size = 0x777, 8 * MIB

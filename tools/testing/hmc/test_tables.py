@@ -4,8 +4,9 @@
 import re
 
 import pytest
-from card_memory import SMALL_TABLES, Regions, looks, pool, tables
-from helpers import MIB, labs, ping_both_ways, transfer
+from card_memory import Regions, observe, pool, small_tables, tables
+from helpers import (MIB, UNUSUAL_CARDS, in_long_run, labs, ping_both_ways,
+                     transfer)
 
 FIRMWARE_AREA = 6 * MIB
 ENTRY_BYTES = dict(qp=256, extended_qp=32, rdb=32, srq=32, cq=64, eq=64,
@@ -17,7 +18,6 @@ PARAMETERS = dict(num_qp="qp", num_cq="cq", num_mpt="mpt", num_mcg="mcg",
 SHRUNK = (r"default tables shrunk to fit (\d+) MiB of card memory: "
           r"(\d+) QPs, (\d+) CQs, (\d+) regions")
 
-small_tables = pytest.mark.lab(**SMALL_TABLES)
 no_driver = pytest.mark.lab(nodes=1, driver="none")
 
 
@@ -36,8 +36,8 @@ def unused_bytes(found, mebibytes):
         size * ENTRY_BYTES[name] for name, size in found.items())
 
 
-@labs(ddr_32_64=dict(card="1:ddr=32 2:ddr=64"), ddr_128=dict(),
-      ddr_256_512=dict(card="1:ddr=256 2:ddr=512"))
+@labs(ddr_64_32=UNUSUAL_CARDS, ddr_128=dict(),
+      ddr_256_512=dict(card="1:ddr=256 2:ddr=512"), long=["ddr_256_512"])
 def test_any_card_works_without_parameters_and_wastes_nothing(lab):
     ping_both_ways(lab)
     transfer(lab[1], lab[2], 1)
@@ -60,7 +60,7 @@ def test_any_card_works_without_parameters_and_wastes_nothing(lab):
 def run_out(node, name):
     """Fill a table twice. Return how many it gave, and its use when full."""
     before = tables(node)
-    output, seen = looks(node, f"hmc-tables run_out {name}", tables)
+    output, seen = observe(node, f"hmc-tables run_out {name}", tables)
     first, second = map(int, re.findall(r"had (\d+)", output))
     assert first == second > 0
     assert seen[0] == seen[2] == seen[4] and seen[1] == seen[3]
@@ -70,8 +70,7 @@ def run_out(node, name):
 
 @small_tables
 @pytest.mark.parametrize("name", [
-    "qp", "cq", "srq", "mpt",
-    pytest.param("uar_scratch", marks=pytest.mark.long)])
+    "qp", *in_long_run("cq", "srq", "mpt", "uar_scratch")])
 def test_table_runs_out_and_all_comes_back(node, name):
     count, empty, full = run_out(node, name)
     assert full[name].used == full[name].size == empty[name].used + count
@@ -89,6 +88,7 @@ def test_multicast_table_runs_out_and_all_comes_back(node):
 
 
 @small_tables
+@pytest.mark.long
 def test_protection_domains_run_out_and_all_come_back(node):
     held = len(node.out("rdma resource show pd").splitlines())
     # The program has one already, and libmthca one for its CQs.
@@ -162,8 +162,8 @@ def test_sizing_parameters_are_those_of_ib_mthca(node):
 @pytest.mark.parametrize("asked", [
     dict(num_qp=4096, rdb_per_qp=16, num_cq=512, num_mcg=128, num_mpt=1024,
          num_mtt=16384, num_udav=256),
-    dict(num_cq=1 << 18, num_mpt=1 << 19, num_udav=1 << 16),
-    dict(num_qp=1 << 17),
+    *in_long_run(dict(num_cq=1 << 18, num_mpt=1 << 19, num_udav=1 << 16),
+                 dict(num_qp=1 << 17)),
 ], ids=words)
 def test_sizes_are_honoured(node, unloads, asked):
     log, taken = probe(node, words(asked))
@@ -195,10 +195,11 @@ def test_zero_and_less_mean_the_default(node, unloads):
 
 @no_driver
 @pytest.mark.parametrize("asked", [
-    dict(num_qp=1 << 20), dict(num_qp=16), dict(rdb_per_qp=256),
-    dict(num_cq=1 << 22), dict(num_mcg=1 << 14), dict(num_mpt=1 << 30),
-    dict(num_mtt=1 << 21), dict(num_udav=1 << 23), dict(num_mpt=1),
-    dict(num_mtt=1),
+    dict(num_qp=16),
+    *in_long_run(
+        dict(num_qp=1 << 20), dict(rdb_per_qp=256), dict(num_cq=1 << 22),
+        dict(num_mcg=1 << 14), dict(num_mpt=1 << 30), dict(num_mtt=1 << 21),
+        dict(num_udav=1 << 23), dict(num_mpt=1), dict(num_mtt=1)),
     # Each of these would fit by itself.
     dict(num_qp=1 << 17, num_mpt=1 << 19, num_mtt=1 << 20),
 ], ids=words)

@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from helpers import copy_checkout, in_root
+from helpers import copy_checkout, in_long_run, in_root
 from installation import (as_owner, boot, checkout, drivers, initramfs_drivers,
                           log, look, manual, owner, ping_over_ipoib, release)
 from tavorlab import layers
@@ -94,7 +94,7 @@ def test_shared_files_go_with_the_last_kernels_module(tmp_path):
     assert not system_files("remove")
 
 
-@pytest.mark.parametrize("way", ["deb", "dkms", "make"])
+@pytest.mark.parametrize("way", ["deb", *in_long_run("dkms", "make")])
 def test_installs_and_leaves_nothing_behind(way):
     stack = installed(way)
     assert "warning:" not in look(
@@ -169,27 +169,27 @@ class TestChoiceOfDriver:
         assert "module with unavailable key is rejected" in host.dmesg()
 
 
-def test_failed_build_leaves_ib_mthca(long):
+@pytest.mark.long
+def test_failed_build_leaves_ib_mthca():
     stack = layers.add(owner(), "the failed installation", as_owner(
         f"{NO_COMPILER}! (\n{manual('deb')})\nupdate-initramfs -u"), checkout())
     assert "Bad return status for module build" in log(stack)
     assert re.search("^usr/lib/modprobe.d/ib_tavor", look(stack, OUR_FILES),
                      re.MULTILINE)
-    with boot(stack, systemd=long, nodes=2 if long else 1, cards=2) as lab:
+    with boot(stack, cards=2) as lab:
         assert drivers(lab[1]) == ["ib_mthca"] * 2
         assert parameter(lab[1], "num_cq", "ib_mthca") == "4096"
-        if long:
-            ping_over_ipoib(lab)
+        ping_over_ipoib(lab)
 
 
-def test_removing_the_package_brings_ib_mthca_back(long):
-    with boot(remove("deb", installed("deb")), systemd=long,
-              nodes=2 if long else 1) as lab:
+@pytest.mark.long
+def test_removing_the_package_brings_ib_mthca_back():
+    with boot(remove("deb", installed("deb"))) as lab:
         assert initramfs_drivers(lab[1]) == drivers(lab[1]) == ["ib_mthca"]
-        if long:
-            ping_over_ipoib(lab)
+        ping_over_ipoib(lab)
 
 
+@pytest.mark.long
 def test_reboot_with_the_package_and_the_initramfs():
     with boot(installed("deb"), card="2:id=6278") as lab:
         for node in lab:
@@ -198,8 +198,8 @@ def test_reboot_with_the_package_and_the_initramfs():
         check_ib_tavor_works(lab)
 
 
-@pytest.mark.parametrize("way", [
-    "dkms", pytest.param("make", marks=pytest.mark.long)])
+@pytest.mark.parametrize("way", ["dkms", "make"])
+@pytest.mark.long
 def test_reboot_without_the_initramfs(way):
     with boot(installed(way), initramfs=False, card="2:vendor=1867") as lab:
         check_ib_tavor_works(lab)

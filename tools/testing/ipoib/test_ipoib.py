@@ -4,8 +4,11 @@
 import pytest
 from helpers import directions, labs, ping, port_path, transfer
 
+pytestmark = pytest.mark.every_kernel
+
 every_pair = labs(tavor=dict(), sm_on_tavor=dict(driver="tavor,mthca"),
-                  sm_on_mthca=dict(driver="mthca,tavor"))
+                  sm_on_mthca=dict(driver="mthca,tavor"),
+                  long=["sm_on_tavor", "sm_on_mthca"])
 
 PARTITIONS = b"""
 Default=0x7fff, ipoib: ALL=full;
@@ -80,13 +83,13 @@ def test_ping_multicast(ib0):
 
 
 @every_pair
-def test_100_mib_over_tcp(lab):
+def test_tcp_stream(lab, long):
     for source, target in directions(lab):
-        transfer(source, target, 100)
+        transfer(source, target, 100 if long else 4)
 
 
 @every_pair
-def test_child_in_a_second_partition(lab, own_sm):
+def test_child_in_a_second_partition(lab, own_sm, long):
     lab[1].run("cat >/tmp/partitions", stdin=PARTITIONS)
     lab.start_sm(options="--Pconfig /tmp/partitions")
     for node in lab:
@@ -96,14 +99,16 @@ def test_child_in_a_second_partition(lab, own_sm):
     child.ping()
     child.ping_fragments()
     child.ping_groups()
-    transfer(lab[1], lab[2], 100, child.ipv4(lab[2]))
+    mebibytes = 100 if long else 1
+    transfer(lab[1], lab[2], mebibytes, child.ipv4(lab[2]))
     received = lab[2].out("cat /sys/class/net/ib0.8002/statistics/rx_bytes")
-    assert int(received) > 100 << 20
+    assert int(received) > mebibytes << 20
     lab.run("echo 0x8002 >/sys/class/net/ib0/delete_child")
 
 
 @pytest.mark.lab(parameters="num_mcg=64")
 @pytest.mark.spoils
+@pytest.mark.long
 def test_groups_that_share_hash_buckets(lab, ib0):
     """36 groups cannot each have one of 32 buckets to themselves."""
     groups = [f"239.2.0.{number}" for number in range(1, 37)]

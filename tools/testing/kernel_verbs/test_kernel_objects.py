@@ -5,11 +5,11 @@ import errno
 
 import pytest
 from kernel_consumer import (
-    ARM_NEXT, REMOTE_READ, REPORT_MISSED, REQUIRED, WITH_GRH, Consumer, End,
-    Event, Mask, Op, State, Status, Type, VerbError, check_traffic, connect,
-    deliver, each, loop, noise, refused, require_tavor)
+    ARM_NEXT, REMOTE_READ, REPORT_MISSED, REQUIRED, WITH_GRH, End, Event, Mask,
+    Op, State, Status, Type, VerbError, check_traffic, connect, deliver, each,
+    loop, noise, refused, require_tavor)
 
-pytestmark = pytest.mark.lab(nodes=1)
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
 
 RESET, INIT, RTR, RTS, SQD, SQE, ERR = State
 LEGAL = {RESET: {RESET, INIT}, INIT: {RESET, INIT, RTR, ERR},
@@ -17,12 +17,6 @@ LEGAL = {RESET: {RESET, INIT}, INIT: {RESET, INIT, RTR, ERR},
          SQD: {RESET, RTS, SQD, ERR}, SQE: {RESET, RTS, ERR},
          ERR: {RESET, ERR}}
 RATE_2_5_GBPS, RATE_10_GBPS = 2, 3
-
-
-@pytest.fixture
-def consumer(node):
-    with Consumer(node) as session:
-        yield session
 
 
 # Completion queues

@@ -1,43 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What a kernel consumer sees of a card that fails or lies."""
+"""What a kernel consumer sees of a card that fails, or reports nonsense."""
 
 import errno
 import itertools
-import json
 
 import pytest
-from allocations import failing_allocations
-from faults import parameters
-from helpers import pci_address
+from faults import one_card, parameters
 from kernel_consumer import (
-    ARM_NEXT, REQUIRED, Consumer, End, Event, Mask, State, Status, Type,
-    VerbError, check_traffic, connect, deliver, loop, noise, refused,
-    require_tavor)
+    ARM_NEXT, Consumer, End, Event, State, Status, Type, check_traffic, connect,
+    deliver, loop, refused)
+from kernel_log import KernelLog
 from tavorlab import wait_for
 
-pytestmark = pytest.mark.lab(nodes=1)
-on_debug = pytest.mark.lab(kernel="debug")
-
-NO_RESET = "/sys/module/ib_tavor/parameters/catas_reset_disable"
-GROUP = dict(gid=b"\xff\x12" + noise(14), lid=0xc123)
-#: The core asks for the QP's state first, and does without an answer.
-CORE_QUERIES = {"multicast": 1}
-
-
-@pytest.fixture
-def consumer(node):
-    require_tavor(node, "does not survive these")
-    with Consumer(node) as session:
-        yield session
-
-
-def counter(node, name):
-    return int(node.out(f"cat /sys/class/infiniband/mthca0/hw_counters/{name}"))
-
-
-def recover(node):
-    node.run(f"devlink health recover pci/{pci_address(node)} "
-             "reporter fw_fatal")
+pytestmark = [one_card, pytest.mark.usefixtures("tavor_only", "active_card")]
 
 
 def busy_ends(consumer):
@@ -78,11 +53,10 @@ def check_work_is_flushed(consumer, end):
 
 
 @pytest.mark.leaks
-@on_debug
-def test_stopped_card_flushes_work_and_lets_go(lab, node, consumer):
+def test_stopped_card_flushes_work_and_lets_go(node, card, consumer):
     ends = busy_ends(consumer)
     shared, _ = loop(consumer, Type.RC, managed=True, srq=True)
-    # The event of its first life does not count for the second.
+    # A QP that is reset and used again is due a second last-WQE event.
     shared.modify(State.ERR)
     shared.expect_event(Event.LAST_WQE, shared.qp)
     shared.modify(State.RESET)
@@ -92,12 +66,14 @@ def test_stopped_card_flushes_work_and_lets_go(lab, node, consumer):
     receiver.receive_many([2])
     fresh = End(consumer, 1, Type.RC)
     fresh.aim(fresh)
-    # Its owner is not ready for a last-WQE event.
+    # A QP that is still being set up must get none.
     unready = End(consumer, 1, Type.RC, srq=True)
     unready.aim(unready)
     unready.bring_up(State.INIT)
-    node.run(f"echo 1 >{NO_RESET}")
-    node.run("labctl fault catastrophic")
+    log = KernelLog(node)
+    with parameters(node, catas_reset_disable=1):
+        node.run("labctl fault catastrophic")
+        log.wait("the card stays stopped")
 
     events = consumer.events(3)
     assert sorted(event for event, _ in events) == [
@@ -119,14 +95,10 @@ def test_stopped_card_flushes_work_and_lets_go(lab, node, consumer):
     receiver.expect_nothing_more()
     for part in shared.qp, shared.srq, shared.send_cq, shared.pd:
         consumer("destroy", on=part)
-
-    node.run(f"echo 0 >{NO_RESET}")
-    recover(node)
-    lab.bring_up()
+    card.recover()
 
 
-@on_debug
-def test_only_direct_cqs_lose_their_unpolled_sends(lab, node, consumer):
+def test_only_direct_cqs_lose_their_unpolled_sends(node, card, consumer):
     direct, plain = connect(
         End(consumer, 1, Type.RC, cq=consumer("cq", size=16, direct=True)),
         End(consumer, 2, Type.RC))
@@ -146,12 +118,10 @@ def test_only_direct_cqs_lose_their_unpolled_sends(lab, node, consumer):
         direct.received(3, 4)
         direct.expect_nothing_more()
         plain.sent(4)
-    recover(node)
-    lab.bring_up()
+    card.recover()
 
 
-@on_debug
-def test_recovery_removes_a_consumer_with_work_outstanding(lab, node, consumer):
+def test_recovery_removes_a_busy_consumer(node, card, consumer):
     ends = busy_ends(consumer)
     node.dmesg(clear=True)
     node.run("labctl fault catastrophic")
@@ -159,16 +129,15 @@ def test_recovery_removes_a_consumer_with_work_outstanding(lab, node, consumer):
     node.wait_until("dmesg | grep -q 'mthca0 recovered'")
     assert vars(consumer("status")) == dict(attached=0, flushes=7 * len(ends))
 
-    lab.bring_up()
+    card.activate()
     with Consumer(node) as successor:
         check_traffic(*loop(successor, Type.RC))
 
 
-# Completions and events that cannot be
+# Forged completions and events
 
 @pytest.mark.parametrize("srq", [None, True], ids=["own", "shared"])
-@on_debug
-def test_forged_completions_are_counted_and_dropped(node, consumer, srq):
+def test_forged_completions_are_counted_and_dropped(node, card, consumer, srq):
     sender, receiver = loop(consumer, Type.RC, srq=srq)
     qpn = receiver.qp.qpn
     receiver.receive_many([0])
@@ -176,18 +145,17 @@ def test_forged_completions_are_counted_and_dropped(node, consumer, srq):
     lies = [f"object={qpn + 1000}", f"object={qpn ^ 1 << 23}",
             f"object={sender.qp.qpn}", "wqe=0x100", "wqe=0x7fffffc0"]
     kinds = ["", "send", "syndrome=5 count=9", "send syndrome=5 count=9"]
-    before = counter(node, "stray_completions")
+    before = card.counter("stray_completions")
     for lie, kind in itertools.product(lies, kinds):
         node.fault(f"cqe qpn={qpn} {kind} {lie}")
         receiver.expect_nothing_more()
-    assert counter(node, "stray_completions") == before + len(lies) * len(kinds)
+    assert card.counter("stray_completions") == before + len(lies) * len(kinds)
 
     sender.send()
     receiver.received(0)
 
 
-@on_debug
-def test_forged_events_are_counted_and_dropped(node, consumer):
+def test_forged_events_are_counted_and_dropped(node, card, consumer):
     sender, receiver = loop(consumer, Type.RC, srq=True)
     consumer("arm", on=receiver.recv_cq, flags=ARM_NEXT)
     lies = [f"{kind} object=0xabcdef" for kind in (
@@ -195,190 +163,43 @@ def test_forged_events_are_counted_and_dropped(node, consumer):
         "srq-fatal")]
     lies += [f"qp-fatal object={sender.qp.qpn ^ 1 << 23}", "port-change port=3",
              "command token=0xffff", f"0x7f qpn={sender.qp.qpn}"]
-    total = counter(node, "stray_events") + len(lies)
+    total = card.counter("stray_events") + len(lies)
     for lie in lies:
         node.fault(f"event type={lie}")
-    wait_for(lambda: counter(node, "stray_events") == total, "stray_events")
+    wait_for(lambda: card.counter("stray_events") == total, "stray_events")
     assert consumer.events() == []
 
     check_traffic(sender, receiver)
     receiver.expect_event(Event.COMPLETION, receiver.recv_cq)
 
 
-@on_debug
-def test_overrun_reaches_the_owner_and_the_log_names_it(node, consumer):
+def test_overrun_reaches_the_owner_and_the_log_names_it(node, card, consumer):
     cq = consumer("cq", size=3)
     end = End(consumer, 1, Type.UD, cq=cq)
     end.aim(end)
     end.bring_up()
-    before = counter(node, "cq_overruns")
+    before = card.counter("cq_overruns")
     node.dmesg(clear=True)
     end.send_many(range(cq.size + 1))
 
     assert sorted(consumer.events(2)) == [(Event.CQ_ERROR, cq.handle),
                                           (Event.QP_FATAL, end.qp.handle)]
     assert "of kernel module verbs_consumer overran" in node.dmesg()
-    assert counter(node, "cq_overruns") == before + 1
+    assert card.counter("cq_overruns") == before + 1
     end.sent(*range(cq.size))
     check_traffic(*loop(consumer, Type.RC))
 
 
-# Sweeps
-
-def steps(consumer):
-    """Yield a name and a call for each verb. It gets that call's result."""
-    def step(verb, *more, **first):
-        return verb, lambda: consumer(verb, *more, **first)
-
-    pd = yield step("pd", size=4096)
-    cq = yield step("cq", size=300)
-    yield step("cq", size=1, managed=True)
-    yield step("resize", on=cq, size=5000)
-    srq = yield step("srq", pd=pd, max_wr=100, max_sge=2)
-    yield step("limit", on=srq, srq_limit=1)
-    yield step("query_srq", on=srq)
-    yield step("query_port", port=1)
-    for atomic in False, True:
-        yield step("ah", pd=pd, port=1, dlid=1, atomic=atomic)
-    qp = yield step("qp", pd=pd, type=Type.UD, send_cq=cq, recv_cq=cq,
-                    max_send_wr=100, max_recv_wr=100)
-    for state, mask in REQUIRED[Type.UD].items():
-        yield step("modify", on=qp, mask=Mask.STATE | mask, qp_state=state,
-                   port_num=1)
-    yield step("query_qp", on=qp)
-    yield step("multicast", on=qp, attach=True, **GROUP)
-    consumer("multicast", on=qp, attach=False, **GROUP)
-    for state in State.SQD, State.RTS, State.ERR:
-        yield step("modify", on=qp, mask=Mask.STATE, qp_state=state)
-
-
-def for_each_step(consumer, sweep):
-    """Return how many failures 'sweep' caused in each verb."""
-    failures, result, script = {}, None, steps(consumer)
-    while True:
-        try:
-            name, call = script.send(result)
-        except StopIteration:
-            return failures
-        count, result = sweep(name, call)
-        failures[name] = failures.get(name, 0) + count
-
-
-@pytest.fixture
-def quiet(lab, node):
-    """Leaves the card to the test, and gives a function that takes stock."""
-    require_tavor(node, "does not survive these")
-    lab.stop_sm()
-    node.run("ip link set ib0 down")
-    command = f"devlink -j resource show pci/{pci_address(node)}"
-
-    def tables():
-        listing, = json.loads(node.out(command))["resources"].values()
-        return {table["name"]: table["occ"] for table in listing}
-
-    yield tables
-    lab.bring_up()
-
-
-@on_debug
-@pytest.mark.leaks
-def test_each_allocation_can_fail(node, quiet):
-    def attempt(call, nth):
-        consumer.fail_nth = nth
-        try:
-            return False, call()
-        except VerbError as error:
-            assert (error.errno, consumer.fail_nth) == (errno.ENOMEM, 0), error
-            return True, None
-
-    def sweep(name, call):
-        failures = 0
-        for nth in itertools.count(1):
-            failed, result = attempt(call, nth)
-            failures += failed
-            unspent, consumer.fail_nth = consumer.fail_nth, 0
-            # A verb that did without one allocation may still need the next.
-            if not failed and (unspent or name in ("modify", "multicast")):
-                return failures, result
-
-    before = quiet(), node.stats()["objects"]
-    with failing_allocations(node), Consumer(node) as consumer:
-        failures = for_each_step(consumer, sweep)
-    # The resize is not here: its ring falls back to single pages.
-    assert {name for name in failures if failures[name]} >= {
-        "pd", "cq", "srq", "qp", "ah", "multicast"}, failures
-    assert (quiet(), node.stats()["objects"]) == before
-
-
-@on_debug
-def test_each_command_that_builds_can_fail(node, quiet):
-    def sweep(name, call):
-        first = 1 + CORE_QUERIES.get(name, 0)
-        for nth in itertools.count(first):
-            before = node.stats()
-            # A resize ends by releasing the old ring: see the next test.
-            if (name, nth) != ("resize", 3):
-                node.fault(f"cmd-fail nth={nth}")
-            try:
-                result, code = call(), 0
-            except VerbError as error:
-                code = error.errno
-            node.fault("none")
-            after = node.stats()
-            if after["faults_fired"] == before["faults_fired"]:
-                assert not code, name
-                return nth - first, result
-            assert code == errno.EIO, (name, nth)
-            assert after["objects"] == before["objects"], (name, nth)
-
-    before = quiet(), node.stats()["objects"], counter(node, "card_failures")
-    with Consumer(node) as consumer:
-        assert for_each_step(consumer, sweep) == dict(
-            pd=2, cq=4, resize=2, srq=2, limit=1, query_srq=1, query_port=1,
-            ah=0, qp=1, modify=6, query_qp=1, multicast=2)
-    assert (quiet(), node.stats()["objects"],
-            counter(node, "card_failures")) == before
-
-
-def release(consumer, name, fault):
-    """Make what a verb releases, and call it with a fault in force."""
-    end = End(consumer, 1, Type.UD, srq=True)
-    end.aim(end)
-    end.bring_up()
-    if name == "detach":
-        consumer("multicast", on=end.qp, attach=True, **GROUP)
-    elif name in ("srq", "send_cq"):
-        consumer("destroy", on=end.qp)
-    elif name == "pd":
-        end.pd = consumer("pd", size=4096)
-
-    consumer.node.fault(fault)
-    if name == "detach":
-        consumer("multicast", on=end.qp, attach=False, **GROUP)
-    elif name == "reset":
-        end.modify(State.RESET)
-    elif name == "resize":
-        consumer("resize", on=end.send_cq, size=100)
-    else:
-        consumer("destroy", on=getattr(end, name))
-
-
-@on_debug
-@pytest.mark.leaks
-def test_each_command_that_releases_can_fail(node, quiet, long):
-    """The verb succeeds all the same, as it stops the card."""
-    commands = [("qp", 1), ("send_cq", 2), ("detach", 2)]
-    if long:
-        commands += [("qp", 2), ("send_cq", 1), ("srq", 1), ("srq", 2),
-                     ("pd", 1), ("pd", 2), ("reset", 1), ("resize", 3)]
-    node.run(f"echo 1 >{NO_RESET}")
-    for name, nth in commands:
-        before = quiet()
-        with Consumer(node) as consumer:
-            release(consumer, name, f"cmd-fail nth={nth}")
-            # The QP's last-WQE event takes another way, and may be first.
-            assert any((Event.DEVICE_FATAL, 0) in consumer.events(1)
-                       for _ in range(2)), name
-        assert quiet() == before, (name, nth)
-        recover(node)
-    node.run(f"echo 0 >{NO_RESET}")
+def test_events_for_numbers_out_of_range_are_counted_and_dropped(card):
+    process = card.busy_process()
+    strays, failures = map(card.counter, ("stray_events", "card_failures"))
+    kinds = ("completion", "cq-error", "qp-fatal", "last-wqe", "srq-limit",
+             "srq-fatal", "ee-fatal", "port-change", "command", 0x3f)
+    events = [(kind, number) for kind in kinds for number in (0, 0xffffff)]
+    for kind, number in events:
+        card.fault(f"event type={kind} object={number}")
+    wait_for(lambda: card.counter("stray_events") == strays + len(events),
+             "the events to be counted")
+    assert card.counter("card_failures") == failures
+    card.wait_for_traffic()
+    process.must("query_qp")

@@ -11,17 +11,25 @@ from kernel_consumer import (
     WITH_GRH, WITH_IMMEDIATE, Consumer, Done, End, Event, Op, State, Status,
     Type, check_traffic, connect, deliver, each, noise, refused, require_tavor)
 
+pytestmark = pytest.mark.every_kernel
+
 IMMEDIATE = 0xc0ffee01
 ROUTES = {"loopback": dict(nodes=1), "tavor": dict(),
           "to_mthca": dict(driver="tavor,mthca"),
           "from_mthca": dict(driver="tavor,mthca")}
 
 
-def routes(*left_out):
+def routes(*left_out, quick=("loopback",)):
+    """Run a test over ROUTES. Those not in 'quick' are for the long run."""
     return pytest.mark.parametrize("pair", [
-        pytest.param(name, marks=pytest.mark.lab(**fields))
+        pytest.param(name, marks=[pytest.mark.lab(**fields)]
+                     + [pytest.mark.long] * (name not in quick))
         for name, fields in ROUTES.items() if name not in left_out],
         indirect=True)
+
+
+#: A mistake that sender and receiver share would not show between ib_tavors.
+routes_with_mthca = routes(quick=("loopback", "to_mthca", "from_mthca"))
 
 
 @pytest.fixture
@@ -41,7 +49,7 @@ def pair(lab, request):
         yield make
 
 
-@routes()
+@routes_with_mthca
 @each()
 def test_send(pair, transport):
     sender, receiver = pair(transport)
@@ -64,7 +72,7 @@ def test_send(pair, transport):
     assert receiver.load(len(data) - 1004, 2001) == data[1005:] + b"\0"
 
 
-@routes()
+@routes_with_mthca
 @each(Type.RC, Type.UC)
 def test_write(pair, transport):
     writer, target = pair(transport)
@@ -82,7 +90,7 @@ def test_write(pair, transport):
     assert target.load(3002) == b"\0" + data + b"\0"
 
 
-@routes()
+@routes_with_mthca
 def test_read(pair):
     reader, source = pair(Type.RC)
     data = noise(3000)
@@ -94,7 +102,7 @@ def test_read(pair):
     assert reader.load(3002) == data[1001:] + b"\0" + data[:1001] + b"\0"
 
 
-@routes()
+@routes_with_mthca
 def test_atomics(pair):
     requester, target = pair(Type.RC)
     start, added, swapped = 0x1122334455667788, 0x1ffffffff, 0xfedcba9876543210
@@ -113,7 +121,7 @@ def test_atomics(pair):
     assert target.load(8, 64) == struct.pack("<Q", swapped)
 
 
-@routes()
+@routes_with_mthca
 def test_datagram_with_a_grh_names_its_sender(pair):
     sender, receiver = pair(Type.UD)
     sender.aim(receiver, sl=3, ah_flags=WITH_GRH, dgid=receiver.link.gid,
@@ -128,7 +136,7 @@ def test_datagram_with_a_grh_names_its_sender(pair):
     assert grh[8:] == sender.link.gid + receiver.link.gid
 
 
-@routes()
+@routes_with_mthca
 def test_multicast(pair):
     sender, receiver = pair(Type.UD)
     group = dict(on=receiver.qp, gid=b"\xff\x12" + noise(14), lid=0xc123)

@@ -5,9 +5,11 @@ import functools
 import re
 
 import pytest
+from faults import one_card
 from tavorlab import base, build
 
-pytestmark = pytest.mark.lab(nodes=1, cards=0, driver="none", kernel="debug")
+# The suites need no card, but this saves a boot.
+pytestmark = [one_card, pytest.mark.usefixtures("card")]
 
 CASES = sorted({
     case for path in (base.CHECKOUT / "kunit").rglob("*.c")

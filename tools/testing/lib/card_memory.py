@@ -4,20 +4,24 @@
 import json
 from collections import namedtuple
 
+import pytest
 from programs import converse
 
 PAGE = 4096
 SEGMENT_PAGES = 8
+SMALL_POOL_SEGMENTS = 16384
+
 #: Tables small enough to fill in seconds.
-SMALL_TABLES = dict(nodes=1, parameters="num_qp=2048 num_cq=256 num_mpt=2048 "
-                    "num_mtt=8192 num_mcg=64 num_udav=1")
+small_tables = pytest.mark.lab(
+    nodes=1, parameters="num_qp=2048 num_cq=512 num_mpt=2048 num_mcg=64 "
+    f"num_mtt={SMALL_POOL_SEGMENTS} num_udav=1")
 
 Table = namedtuple("Table", "size used")
 
 
-def tables(node):
-    """'devlink resource', by table."""
-    shown = json.loads(node.out("devlink -j resource show $(devlink dev)"))
+def tables(node, device="$(devlink dev)"):
+    """'devlink resource' by table, for a device or the node's only one."""
+    shown = json.loads(node.out(f"devlink -j resource show {device}"))
     (resources,) = shown["resources"].values()
     return {table["name"]: Table(table["size"], table["occ"])
             for table in resources}
@@ -31,7 +35,7 @@ def pool(node):
             (line.split(":") for line in text.splitlines())}
 
 
-def looks(node, command, look):
+def observe(node, command, look):
     """Run a program. Return its output, and what look() saw at each pause."""
     seen = []
     (result,) = converse((node, command), look=lambda: seen.append(look(node)))

@@ -1,56 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the tests of faults share: a card, the kernel's log and a process."""
+"""What the tests of faults share: their machines, and the card under test."""
 
 import contextlib
 import functools
-import itertools
 import json
-import os
-import random
 import re
 import time
 
 import pytest
+from card_memory import tables
 from helpers import directions, pci_address
 from tavorlab import wait_for
+from verb_steps import LIFE, SET_UP, TEAR_DOWN, Process
 
 DRIVER = "/sys/bus/pci/drivers/ib_tavor"
 PARAMETERS = "/sys/module/ib_tavor/parameters"
+# The driver's promises: to notice a failure, to be back, and to be removed
 NOTICE_SECONDS = 2
 RETURN_SECONDS = 5
 LEAVE_SECONDS = 5
-# Emulated, the debug kernel can compute for longer than those limits. It gets
-# this much more, still short of a command's timeout, and a stock kernel none.
-DEBUG_SLOWNESS = 8
-PATIENCE = 90
 PORT_ACTIVE = 4
-SEED = int(os.environ.get("TAVOR_SEED", 1))
 
-# Only these tests use these machines, so they need not restore the subnet: a
-# test that needs one calls Card.activate().
-one_card = pytest.mark.lab(kernel="debug", nodes=1, memory=768)
-# After a bus reset Linux waits for a faster port's link, and QEMU's stays down.
-# Only native hot-plug notices a surprise removal.
+# Tests on these machines need not restore the subnet: a test that needs one
+# calls Card.activate(). netns_mode=0 lets a device change its namespace.
+one_card = pytest.mark.lab(kernel="debug", nodes=1, memory=768,
+                           append="ib_core.netns_mode=0")
+# After a bus reset Linux waits for the link of a port faster than 2.5 GT/s, and
+# QEMU's stays down. Only native hot-plug notices a surprise removal.
 two_express_cards = pytest.mark.lab(
     kernel="debug", nodes=1, memory=768, cards=2, card="id=6278", ram=True,
     qemu="-global pcie-root-port.x-speed=2_5 "
     "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
+two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
+                           iommu=True)
 two_nodes = pytest.mark.lab(kernel="debug")
-
-#: The verbs of verb-steps, in an order that uses each once.
-SET_UP = """open query_device query_port query_gid alloc_pd reg_mr
-    create_channel create_cq resize_cq create_srq modify_srq query_srq create_ud
-    init_ud create_ah attach_mcast create_qp init_qp rtr_qp rts_qp drain_qp
-    resume_qp query_qp""".split()
-TEAR_DOWN = """fail_qp query_failed_qp reset_qp destroy_qp detach_mcast
-    destroy_ah destroy_ud destroy_srq destroy_cq destroy_channel dereg_mr
-    dealloc_pd close""".split()
-LIFE = SET_UP + TEAR_DOWN
-
-
-def choose(steps, long, count=5):
-    """A sweep's steps: all of them in its long form, or else a sample."""
-    return steps if long else random.Random(SEED).sample(steps, count)
 
 
 def on_stock(machines):
@@ -58,94 +41,14 @@ def on_stock(machines):
 
 
 def timed(machines, *debug_marks):
-    """Run a test on these, and on a stock kernel for its time limits."""
+    """Run a test on these debug machines, and in the long run on stock ones.
+
+    Only a stock kernel is held to the exact time limits.
+    """
     return pytest.mark.parametrize("lab", [
         pytest.param("debug", marks=[machines, *debug_marks]),
-        pytest.param("stock", marks=on_stock(machines))], indirect=True)
-
-
-class KernelLog:
-    """The kernel's log from now on. Times are the guest's, in seconds."""
-
-    def __init__(self, node):
-        self.node = node
-        self._marks = itertools.count()
-        self._follower = node.start("dmesg --clear; echo '<6>test: following' "
-                                    ">/dev/kmsg; exec dmesg --follow")
-        self.wait("test: following")
-
-    def wait(self, pattern, after=0):
-        """The time of the first line that matches, later than a time."""
-        def found():
-            return [time for time in self._times(pattern) if time > after]
-
-        if not self.node.agent.wait(lambda: bool(found()), PATIENCE):
-            pytest.fail(f"the log has no '{pattern}'")
-        return found()[0]
-
-    def _times(self, pattern):
-        return [float(match[1]) for match in re.finditer(
-            rf"^\[ *([\d.]+)\] .*(?:{pattern})", self._follower.stdout, re.M)]
-
-    def mark(self, command="true"):
-        """Run a command, and return the time just after it."""
-        text = f"test: mark {next(self._marks)}."
-        self.node.run(f"{command} && echo '<6>{text}' >/dev/kmsg")
-        return self.wait(re.escape(text))
-
-    def within(self, seconds, start, end, what):
-        if self.node.config.kernel == "debug":
-            seconds *= DEBUG_SLOWNESS
-        print(f"{what}: {end - start:.2f} s")
-        if not 0 <= end - start <= seconds:
-            pytest.fail(f"{what} took {end - start:.2f} s, not {seconds} s")
-
-    def count(self, pattern):
-        self.mark()
-        return len(self._times(pattern))
-
-    def close(self):
-        self._follower.kill()
-
-
-class Process:
-    """A running verb-steps, on the device that a sysfs folder lists."""
-
-    def __init__(self, node, folder):
-        self.node = node
-        self.job = node.start(f"cd {folder} && exec verb-steps *", stdin=None)
-        self._asked = 0
-
-    def begin(self, *verbs):
-        self.job.write("".join(f"{verb}\n" for verb in verbs).encode())
-        self._asked += len(verbs)
-
-    def answers(self):
-        """Wait for all the answers so far."""
-        self.node.agent.wait(lambda: self.job.status is not None or
-                             self.job.stdout.count("\n") >= self._asked,
-                             PATIENCE)
-        lines = self.job.stdout.splitlines()
-        if len(lines) != self._asked:
-            pytest.fail(f"{len(lines)} answers to {self._asked} verbs, and "
-                        f"status {self.job.status}: {self.job.stderr}")
-        return lines
-
-    def call(self, verb):
-        self.begin(verb)
-        return self.answers()[-1]
-
-    def must(self, *verbs):
-        first = self._asked
-        self.begin(*verbs)
-        for verb, answer in zip(verbs, self.answers()[first:]):
-            if answer != "ok":
-                pytest.fail(f"{verb} gave {answer}")
-        return self
-
-    def kill(self):
-        self.job.kill()
-        self.job.wait(check=False)
+        pytest.param("stock", marks=[on_stock(machines), pytest.mark.long])],
+        indirect=True)
 
 
 class Card:
@@ -158,6 +61,8 @@ class Card:
         self.devlink = f"pci/{self.address}"
         self.unbinding = f"echo {self.address} >{DRIVER}/unbind"
         self.binding = f"echo {self.address} >{DRIVER}/bind"
+        #: When a test last saw it recover, in the kernel log's time.
+        self.recovered_at = 0
 
     def fault(self, fault):
         self.node.fault(fault, self.index)
@@ -184,11 +89,9 @@ class Card:
     def bind(self):
         self.node.run(self.binding)
 
-    def _json(self, words):
-        return json.loads(self.node.out(f"devlink -j {words}"))
-
     def reporter(self, command):
-        return self._json(f"health {command} {self.devlink} reporter fw_fatal")
+        return json.loads(self.node.out(
+            f"devlink -j health {command} {self.devlink} reporter fw_fatal"))
 
     def health(self):
         return self.reporter("show")["health"][self.devlink][0]
@@ -232,15 +135,13 @@ class Card:
 
         Address vectors are left out: they follow the subnet manager.
         """
-        tables = self._json(f"resource show {self.devlink}")["resources"]
-        stats = self.stats()
-        return {table["name"]: table["occ"] for table in tables[self.devlink]
-                if table["name"] != "av"} | {
+        found, stats = tables(self.node, self.devlink), self.stats()
+        return {name: found[name].used for name in found if name != "av"} | {
             f"card's {name}": stats[name]
             for name in ("objects", "qps", "cqs", "srqs", "regions")}
 
     def check_holds(self, expected):
-        """Wait for the kernel to catch up with a process's end, or a start."""
+        """Wait for these holdings: the kernel frees some objects late."""
         deadline = time.monotonic() + 30
         while (held := self.holdings()) != expected:
             if time.monotonic() > deadline:
@@ -248,7 +149,7 @@ class Card:
             time.sleep(0.2)
 
     def check_released(self):
-        """Without a driver, nothing of the only card may be left anywhere."""
+        """Fail if an unbound card still has objects, DMA or an interrupt."""
         stats = self.stats()
         left = self.node.out(f"grep -hs {self.address} /proc/interrupts "
                              "/sys/kernel/debug/dma-api/dump | head; "
@@ -259,13 +160,21 @@ class Card:
                         f"{stats['bus_master']}, and in the host: {left}")
 
     def commands(self, action):
-        """An action's commands, each as (NAME, n) for the nth so named."""
+        """The commands that an action causes: (NAME, n) is the nth NAME."""
         before = self.stats()
         action()
         return [(name.removeprefix("cmd_"), nth + 1)
                 for name, count in self.stats().items()
                 if name.startswith("cmd_")
                 for nth in range(count - before[name])]
+
+    def fail_command(self, command, nth, action):
+        """Run an action in which the card refuses the nth such command."""
+        fired = self.stats()["faults_fired"]
+        self.fault(f"cmd-fail op={command} nth={nth}")
+        result = action()
+        wait_for(lambda: self.stats()["faults_fired"] == fired + 1, command, 20)
+        return result
 
     def commands_of_verbs(self):
         """The commands of each verb of LIFE that makes any."""
@@ -278,7 +187,7 @@ class Card:
 
 @functools.cache
 def quiet_card(node, index=0):
-    """A card, without what makes commands and objects behind a test's back."""
+    """A card without IPoIB and OpenSM, which would add their own commands."""
     # In the debug kernel, IPoIB would double the time of each start and stop.
     node.run("modprobe -r ib_ipoib" if node.config.kernel == "debug"
              else f"ip link set ib{2 * index} down")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the tests share."""
+"""Marks and checks that tests of any subject use."""
 
 import re
 import shutil
@@ -10,17 +10,36 @@ from tavorlab import base, lint, wait_for
 
 MIB = 1 << 20
 TRANSFER_PORT = 5001
+PINGPONG_PORT = 18515
 
 
-def labs(**configurations):
-    """Run a test once for each name=dict(Config fields)."""
+def in_long_run(*values):
+    """Values for parametrize() that only the long run uses."""
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
+
+
+def labs(long=(), **configurations):
+    """Run a test once for each name=dict(Config fields).
+
+    The names in 'long' are left to the long run.
+    """
+    assert set(long) <= set(configurations)
     return pytest.mark.parametrize("lab", [
-        pytest.param(name, marks=pytest.mark.lab(**fields), id=name)
+        pytest.param(name, id=name, marks=[pytest.mark.lab(**fields)]
+                     + [pytest.mark.long] * (name in long))
         for name, fields in configurations.items()], indirect=True)
 
 
-#: Against another ib_tavor, and against ib_mthca. Node 1 has ib_tavor.
-both_peers = labs(tavor=dict(), mthca=dict(driver="tavor,mthca"))
+_PEERS = dict(tavor=dict(), mthca=dict(driver="tavor,mthca"))
+#: Against another ib_tavor, and in the long run against ib_mthca on node 2.
+both_peers = labs(**_PEERS, long=["mthca"])
+#: The other way round, for the sample of interoperation in every run.
+mthca_peer_first = labs(**_PEERS, long=["tavor"])
+
+#: For labs(): two cards that between them have each option that is not the
+#: default, so that one boot tries them all.
+UNUSUAL_CARDS = dict(card="1:id=5a44 1:msix=off 1:ddr-hidden=on 1:ddr=64 "
+                     "2:id=6278 2:vendor=1867 2:ddr=32")
 
 
 def directions(lab):
@@ -80,6 +99,15 @@ def client_server(server, server_command, client, client_command, port,
     assert serving.status is None, serving.stdout + serving.stderr
     result = client.run(client_command, timeout)
     return serving.wait(timeout), result
+
+
+def pingpong(server, client, transport, options="--events", iterations=20):
+    """Run one of the ibv_*_pingpong programs, and have it check the data."""
+    command = f"ibv_{transport}_pingpong --chk --iters {iterations} {options}"
+    for result in client_server(server, command, client,
+                                f"{command} {server.address}", PINGPONG_PORT):
+        assert f"{iterations} iters in" in result.stdout
+        assert "invalid data" not in result.output
 
 
 def transfer(source, target, mebibytes, address=None):

@@ -1,80 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """The 'lab' fixture: booted machines, shared between tests, checked after each.
 
-Documentation/lab.rst tells how to write a test.
+Documentation/testing.rst tells how to write a test.
 """
 
 import shutil
 from pathlib import Path
 
 import pytest
+from faults import quiet_card
 from helpers import ping_both_ways
-from tavorlab import Config, Lab, coverage
+from kernel_consumer import Consumer
+from run_plan import SCANS_FOR_LEAKS, config_of
+from tavorlab import Lab, coverage
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kernel", default=Config.kernel,
-                     help="the kernel for tests that do not name one")
-    parser.addoption("--driver", default="tavor", choices=("tavor", "mthca"),
-                     help="the driver that stands in for 'tavor'")
-    parser.addoption("--long", action="store_true",
-                     help="add the long tests, and lengthen the sweeps")
     parser.addoption("--coverage", type=Path, metavar="DIR",
                      help="collect the debug kernel's gcov counts in DIR")
-
-
-def config_of(item):
-    """Merge a test's lab marks. The closest mark wins."""
-    fields = {"kernel": item.config.getoption("kernel"), "driver": "tavor"}
-    for node in item.listchain():
-        for mark in node.own_markers:
-            if mark.name == "lab":
-                fields |= mark.kwargs
-    fields["driver"] = fields["driver"].replace(
-        "tavor", item.config.getoption("driver"))
-    return Config(**fields)
-
-
-def machines_of(item):
-    return config_of(item) if "lab" in item.fixturenames else None
-
-
-def turn_of(item):
-    """Tests with equal turns share a boot, or their file's fixtures."""
-    return machines_of(item) or item.path
-
-
-# Before xdist reads the marks that keep a turn with one worker
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
-    """Run the tests of one turn together, those that spoil machines last."""
-    if not config.getoption("long"):
-        config.hook.pytest_deselected(
-            items=[item for item in items if item.get_closest_marker("long")])
-        items[:] = [item for item in items
-                    if not item.get_closest_marker("long")]
-    turns = {}
-
-    def place(item):
-        turn, machines = turn_of(item), machines_of(item)
-        number = turns.setdefault(turn, len(turns))
-        item.add_marker(pytest.mark.xdist_group(str(number)))
-        # The slow turns go first, so that the workers end together.
-        return (not machines or machines.kernel != "debug", number,
-                bool(item.get_closest_marker("spoils")))
-
-    items.sort(key=place)
-
-
-def pytest_collection_finish(session):
-    """A scan is slow and finds earlier leaks too, so one for each boot does."""
-    due = set()
-    for item in reversed(session.items):
-        if item.get_closest_marker("spoils") or session.config.option.long:
-            due.discard(turn_of(item))
-        if item.get_closest_marker("leaks") and turn_of(item) not in due:
-            item.stash[SCANS] = True
-            due.add(turn_of(item))
 
 
 class Pool:
@@ -105,7 +48,6 @@ class Pool:
 
 POOL = pytest.StashKey[Pool]()
 FAILED = pytest.StashKey[bool]()
-SCANS = pytest.StashKey[bool]()
 
 
 def is_worker(config):
@@ -126,7 +68,7 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture
-def lab(request):
+def lab(request, repeat_on):
     """Machines as the test's lab marks describe them, up and healthy."""
     pool = request.config.stash[POOL]
     machines = pool.get(config_of(request.node))
@@ -146,6 +88,26 @@ def node(lab):
 
 
 @pytest.fixture
+def card(node):
+    """Node 1's first card, left to the test. For the machines of faults.py."""
+    return quiet_card(node)
+
+
+@pytest.fixture
+def active_card(card):
+    """The same, with both ports ACTIVE."""
+    card.activate()
+    return card
+
+
+@pytest.fixture
+def consumer(node):
+    """A kernel consumer on node 1."""
+    with Consumer(node) as session:
+        yield session
+
+
+@pytest.fixture
 def own_sm(lab, request):
     """For a test that replaces OpenSM: the usual one comes back afterwards."""
     yield
@@ -153,18 +115,6 @@ def own_sm(lab, request):
         lab.bring_up()
         if len(lab.nodes) == 2:
             ping_both_ways(lab)
-
-
-@pytest.fixture
-def driver(request):
-    """The driver under test: "tavor", or what --driver puts in its place."""
-    return request.config.getoption("driver")
-
-
-@pytest.fixture
-def long(request):
-    """Whether a sweep should take its long form."""
-    return request.config.getoption("long")
 
 
 @pytest.hookimpl(trylast=True)
@@ -177,7 +127,7 @@ def pytest_runtest_call(item):
         job.kill()
         job.wait(check=False)
     problems = []
-    if SCANS in item.stash:
+    if SCANS_FOR_LEAKS in item.stash:
         problems = [f"{node.name}: kmemleak reports\n{report}"
                     for node in lab if (report := node.leaks())]
     if problems := lab.problems() + problems:
@@ -200,13 +150,3 @@ def pytest_terminal_summary(terminalreporter, config):
     pool = config.stash[POOL]
     if pool.counts and pool.counts.exists() and not is_worker(config):
         terminalreporter.line(coverage.report(pool.counts))
-
-
-def pytest_unconfigure(config):
-    reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter and POOL in config.stash and not config.option.collectonly:
-        passed, failed, errors, skipped = (
-            len(reporter.stats.get(outcome, ()))
-            for outcome in ("passed", "failed", "error", "skipped"))
-        reporter.line(f"{passed} passed, {failed + errors} failed"
-                      + (f", {skipped} skipped" if skipped else ""))

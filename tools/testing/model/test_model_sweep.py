@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Random register writes, doorbells and packets against the sanitized model.
+"""Random register writes, doorbells and packets against the model.
 
 Pure noise would die at the first check, so most of it is valid work with a few
-bits changed. --long runs more seeds, for longer.
+bits changed. The long run has more seeds and rounds, and builds the model with
+ASan and UBSan. The seeds are fixed, since not every one reaches all of DEEP.
 """
 
 import random
@@ -243,7 +244,7 @@ def test_random_input_cannot_break_the_model(long):
     reached = Counter()
     for seed in range(20 if long else 1):
         print("seed", seed)
-        with BareCard(sanitize=True) as card:
+        with BareCard(sanitize=long) as card:
             sweep = Sweep(card, seed)
             for _ in range(200 if long else 60):
                 sweep.round(120)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The manual's commands. Those of install.rst are in test_install.py."""
+"""The manual's commands. Those of install.rst are tested in ../install."""
 
 import re
 import textwrap
@@ -50,5 +50,6 @@ def test_checking_a_real_card_and_parameters(node):
     assert "INTx" in node.dmesg()
 
 
+@pytest.mark.long
 def test_checking_ipoib_on_a_real_card(node):
     assert "1000 received" in run(node, blocks("real-card")[3])

@@ -6,12 +6,13 @@ import json
 import re
 
 import pytest
-from helpers import pci_address, ping
+from helpers import PINGPONG_PORT, labs, pci_address, ping
 from kernel_consumer import Consumer, End, State, Status, Type
 
 TRACING = "/sys/kernel/tracing"
-#: Both kinds of card, which the tests load the drivers on themselves.
-unloaded = pytest.mark.lab(driver="none", card="2:id=6278")
+#: For tests that load a driver themselves
+unloaded = pytest.mark.lab(nodes=1, driver="none")
+either_card = labs(pci_x={}, express=dict(card="id=6278"), long=["express"])
 
 
 def counters(node, port=1):
@@ -23,6 +24,10 @@ def resources(node, kind, owner):
     return [entry for entry in listed if entry["comm"] == owner]
 
 
+def is_express(node):
+    return node.config.card_options(node.number).get("id") == "6278"
+
+
 def driver_log(node):
     return re.findall(r"ib_tavor 0000:\S+ (.*)", node.dmesg(clear=True))
 
@@ -31,7 +36,7 @@ def driver_log(node):
 def waiting_server(node):
     """A process with a region of 100000 bytes, a CQ and a QP of 50 receives."""
     job = node.start("exec ibv_rc_pingpong --size 100000 --rx-depth 50")
-    node.wait_until("ss -ltn | grep -q :18515")
+    node.wait_until(f"ss -ltn | grep -q :{PINGPONG_PORT}")
     yield
     job.kill()
     job.wait(check=False)
@@ -169,10 +174,10 @@ def test_refused_command_is_told_by_name(node):
 
 
 @unloaded
-@pytest.mark.parametrize("number, board, firmware", [
-    (1, "MT_0030000001", "3.5.0"), (2, "MT_00B0010001", "4.8.200")])
-def test_probe_and_devlink_tell_the_identity(lab, number, board, firmware):
-    node = lab[number]
+@either_card
+def test_probe_and_devlink_tell_the_identity(node):
+    board, firmware = ("MT_00B0010001", "4.8.200") if is_express(node) \
+        else ("MT_0030000001", "3.5.0")
     node.dmesg(clear=True)
     node.run("modprobe ib_tavor")
     assert driver_log(node) == [f"mthca0: board {board}, firmware {firmware}, "
@@ -202,10 +207,10 @@ def test_failed_probe_says_what_failed(node, command, step):
     assert re.fullmatch(rf"cannot {step}: -E[A-Z]+", second)
 
 
-def bus_settings(node, driver, parameters):
+def pci_settings(node, driver, parameters):
     """Whether MSI-X is on, how the interrupts came, and the PCI read size."""
     address = pci_address(node)
-    control = "CAP_EXP+8.w" if node.number == 2 else "CAP_PCIX+2.w"
+    control = "CAP_EXP+8.w" if is_express(node) else "CAP_PCIX+2.w"
     saved = node.out(f"setpci -s {address} {control}")
     before = node.stats()
     with node.cables_out():
@@ -221,10 +226,11 @@ def bus_settings(node, driver, parameters):
 
 
 @unloaded
+@either_card
 @pytest.mark.parametrize("parameters, msix, read_size", [
-    ("", True, 512), ("msi_x=0", False, 512), ("tune_pci=1", True, 4096)])
-def test_bus_parameters_are_as_in_ib_mthca(lab, parameters, msix, read_size):
+    pytest.param("", True, 512, marks=pytest.mark.long),
+    ("msi_x=0", False, 512), ("tune_pci=1", True, 4096)])
+def test_pci_parameters_are_as_in_ib_mthca(node, parameters, msix, read_size):
     expected = "+" if msix else "-", {"intx": not msix, "msix": msix}, read_size
-    for node in lab:
-        for driver in ("mthca", "tavor"):
-            assert bus_settings(node, driver, parameters) == expected, driver
+    for driver in ("mthca", "tavor"):
+        assert pci_settings(node, driver, parameters) == expected, driver

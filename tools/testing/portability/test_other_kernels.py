@@ -8,11 +8,10 @@ import re
 import subprocess
 
 import pytest
-from helpers import (client_server, copy_checkout, in_root, labs,
-                     pci_address, ping_both_ways)
+from helpers import (copy_checkout, in_long_run, in_root, labs, pci_address,
+                     ping_both_ways, pingpong, transfer)
 from tavorlab import base, build, cache, layers, sandbox, sources
 
-STOCK = ("6.1", "6.12", "latest")
 FOLDER = "drivers/infiniband/hw/tavor"
 #: The lines that install.rst has one add to a kernel tree.
 HOOKS = re.compile(r"^``(drivers/\S+)`` +``(.*)``$", re.MULTILINE)
@@ -65,6 +64,7 @@ def in_tree(architecture):
 @pytest.mark.parametrize("architecture, header", [
     ("i386", "ELF32 .* little endian .* Intel 80386"),
     ("ppc64", "ELF64 .* big endian .* PowerPC64")], ids=list(ARCHITECTURES))
+@pytest.mark.long
 def test_compiles_in_a_kernel_tree(architecture, header):
     built = in_tree(architecture)
     described = in_root("readelf", "--file-header", "--symbols", "--wide",
@@ -93,7 +93,7 @@ def refusal(result):
     return lines[0]
 
 
-@pytest.mark.parametrize("kernel", STOCK)
+@pytest.mark.parametrize("kernel", ["6.12", *in_long_run("6.1", "latest")])
 def test_unsupported_kernel_gets_one_line(kernel, tmp_path):
     checkout = copy_checkout(tmp_path / "checkout")
     chosen = base.kernel(kernel)
@@ -115,18 +115,13 @@ def test_unsupported_kernel_gets_one_line(kernel, tmp_path):
     assert (cleaned.returncode, cleaned.stderr) == (0, "")
 
 
-def rc_pingpong(lab):
-    command = "ibv_rc_pingpong --iters 20 --events --chk"
-    for result in client_server(lab[1], command, lab[2],
-                                f"{command} {lab[1].address}", 18515):
-        assert "20 iters in" in result.stdout
-        assert "invalid data" not in result.output
-
-
 @labs(oldest=dict(kernel="6.1"), newest=dict(kernel="latest"))
+@pytest.mark.long
 def test_traffic_and_recovery(lab):
     ping_both_ways(lab)
-    rc_pingpong(lab)
+    transfer(lab[1], lab[2], 2)
+    for transport in "rc", "ud":
+        pingpong(lab[1], lab[2], transport)
 
     node = lab[2]
     node.fault("catastrophic")
@@ -137,4 +132,4 @@ def test_traffic_and_recovery(lab):
     assert "driver ib_tavor" in node.out(f"devlink dev info {device}")
     lab.bring_up()
     ping_both_ways(lab)
-    rc_pingpong(lab)
+    pingpong(lab[1], lab[2], "rc")

@@ -2,10 +2,12 @@
 """A card that fails is noticed, stopped, reported and started again."""
 
 import pytest
-from faults import (NOTICE_SECONDS, RETURN_SECONDS, SET_UP, TEAR_DOWN,
-                    KernelLog, on_stock, one_card, parameters, quiet_card,
-                    timed, two_express_cards)
+from faults import (NOTICE_SECONDS, RETURN_SECONDS, on_stock, one_card,
+                    parameters, quiet_card, timed, two_express_cards)
+from helpers import in_long_run
+from kernel_log import KernelLog
 from tavorlab import wait_for
+from verb_steps import SET_UP, TEAR_DOWN
 
 pytestmark = one_card
 
@@ -15,14 +17,10 @@ RELAPSE_SECONDS = 3
 LEFT_OFF = "the card keeps failing and is left off"
 
 
-@pytest.fixture
-def card(node):
-    return quiet_card(node)
-
-
-def outlast_relapse(card, log, returned):
-    """So that the next test's failure does not count as a relapse."""
-    card.node.run(f"sleep {max(0, returned + RELAPSE_SECONDS - log.mark())}")
+def outlast_relapse(card, log):
+    """Wait until a failure will not count as a relapse of the last recovery."""
+    card.node.run(
+        f"sleep {max(0, card.recovered_at + RELAPSE_SECONDS - log.mark())}")
 
 
 def check_recovery(card, strike, cause, earliest=0, resets=1):
@@ -31,12 +29,13 @@ def check_recovery(card, strike, cause, earliest=0, resets=1):
     process, log = card.busy_process(), KernelLog(card.node)
     resets += card.stats()["resets"]
 
+    outlast_relapse(card, log)
     struck = log.mark()
     strike(process)
     noticed = log.wait("card stopped: ")
-    returned = log.wait(f"{name} recovered")
+    card.recovered_at = log.wait(f"{name} recovered")
     log.within(NOTICE_SECONDS, struck + earliest, noticed, "noticing")
-    log.within(RETURN_SECONDS, noticed, returned, "coming back")
+    log.within(RETURN_SECONDS, noticed, card.recovered_at, "coming back")
     assert log.count("card stopped: ") == 1
 
     # The process has rung doorbells all through the reset, and still does.
@@ -54,7 +53,6 @@ def check_recovery(card, strike, cause, earliest=0, resets=1):
     assert diagnosis["card"] == "running" and cause in diagnosis["cause"]
     card.check_works()
     card.check_holds(idle)
-    outlast_relapse(card, log, returned)
 
 
 @pytest.mark.parametrize("fault, cause", [
@@ -67,7 +65,7 @@ def test_failed_card_comes_back(card, fault, cause):
 
 
 @timed(two_express_cards)
-@pytest.mark.parametrize("fault", ["cmd-hang", "cmd-stuck"])
+@pytest.mark.parametrize("fault", ["cmd-hang", *in_long_run("cmd-stuck")])
 def test_command_that_never_ends_fails_the_card_at_its_timeout(card, fault):
     def strike(process):
         card.fault(f"{fault} op=QUERY_SRQ")
@@ -93,9 +91,10 @@ def test_pci_error_spares_the_other_card(node, card, fault, resets):
     assert other.counter("card_failures") == other.health()["error"] == 0
 
 
-# Without the I/O APIC there are few lines.
+# Without the I/O APIC there are so few IRQs that the cards share one.
 @pytest.mark.lab(cards=2, parameters="msi_x=0", append="noapic")
-def test_failure_on_a_shared_line_spares_the_other_card(node, card):
+@pytest.mark.long
+def test_failure_on_a_shared_irq_spares_the_other_card(node, card):
     other = quiet_card(node, 1)
     line, = node.out("grep ib_tavor /proc/interrupts").splitlines()
     assert card.address in line and other.address in line
@@ -182,16 +181,15 @@ def test_reporter_shows_the_error_buffer_and_obeys_the_operator(node, card):
 def test_start_is_tried_again_if_the_mad_layer_fails(card):
     log = KernelLog(card.node)
     card.fault("cmd-fail op=INIT2RTR_QP; catastrophic")
-    returned = log.wait("recovered")
+    card.recovered_at = log.wait("recovered")
     assert log.count("Couldn't open port") == 1
     card.check_works()
-    outlast_relapse(card, log, returned)
 
 
 @pytest.mark.parametrize("fault", [
     "cmd-fail op=INIT_HCA count=0; catastrophic",
-    "catastrophic persistent ms=2500",
-    pytest.param("reset-hang; catastrophic", marks=pytest.mark.long)])
+    *in_long_run("catastrophic persistent ms=2500",
+                 "reset-hang; catastrophic")])
 def test_card_that_keeps_failing_is_left_off(card, fault):
     name, log = card.name(), KernelLog(card.node)
     card.fault(fault)
@@ -211,8 +209,9 @@ def test_card_that_keeps_failing_is_left_off(card, fault):
 
 
 @on_stock(two_express_cards)
+@pytest.mark.long
 def test_card_that_keeps_hanging_a_command_is_left_off(node, card):
-    """Each failure shows only after the timeout, and so long after a start."""
+    """A relapse counts from when the command began, not from its timeout."""
     log = KernelLog(node)
     with parameters(node, cmd_timeout_ms=1000 * RELAPSE_SECONDS):
         card.fault("cmd-hang op=SW2HW_SRQ count=0")
@@ -225,7 +224,7 @@ def test_card_that_keeps_hanging_a_command_is_left_off(node, card):
     card.recover()
 
 
-# Also finds what the other failures on this machine have left.
+# The scan also finds what the failures above have leaked.
 @pytest.mark.leaks
 def test_given_name_and_description_survive_a_recovery(node, card):
     description = f"{card.path}/infiniband/*/node_desc"

@@ -2,13 +2,14 @@
 """Recoveries under IPoIB traffic and a mounted SRP disk."""
 
 import pytest
-from faults import (NOTICE_SECONDS, RETURN_SECONDS, Card, KernelLog,
-                    keep_pinging, timed, two_nodes)
+from faults import (NOTICE_SECONDS, RETURN_SECONDS, Card, keep_pinging, timed,
+                    two_nodes)
 from helpers import ping, ping_both_ways
+from kernel_log import KernelLog
 from srp import MOUNT_POINT, SrpDisk
-from tavorlab import LabError
 
 FAULTS = ("catastrophic", "all-ones", "eq-overflow")
+ROUNDS = {"6.12": 50, "debug": 12}
 KEPT = f"{MOUNT_POINT}/kept"
 
 
@@ -32,17 +33,9 @@ def fail_under_load(lab, card, fault):
     log.close()
 
 
-def log_in_again(disk):
-    """A new QP with an old number makes the target drop its stale session."""
-    try:
-        disk.log_in()
-    except LabError:
-        assert "stale connection" in disk.initiator.dmesg()
-        disk.log_in()
-
-
 @timed(two_nodes, pytest.mark.leaks)
-def test_recoveries_leave_nothing_behind(lab, long):
+@pytest.mark.long
+def test_recoveries_leave_nothing_behind(lab):
     node, card = lab[2], Card(lab[2])
     disk = SrpDisk(node, lab[1])
     disk.serve()
@@ -54,14 +47,17 @@ def test_recoveries_leave_nothing_behind(lab, long):
     node.run(f"echo 0 >{KEPT} && sync")
     held = card.holdings()
 
-    for done in range(50 if long else 5):
+    for done in range(ROUNDS[lab.config.kernel]):
         fail_under_load(lab, card, FAULTS[done % len(FAULTS)])
         disk.unmount()
         lab.sweep()
         lab.wait_active()
         node.configure_ipoib()
         ping(node, lab[1].address)
-        log_in_again(disk)
+        # A restarted card gives out the same QP numbers again, and the target's
+        # CM refuses a login from a QP that it still has a connection to.
+        disk.close_sessions()
+        disk.log_in()
         disk.mount()
         assert node.out(f"cat {KEPT}") == str(done)
         node.run(f"echo {done + 1} >{KEPT} && sync")

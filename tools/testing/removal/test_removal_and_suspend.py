@@ -2,22 +2,21 @@
 """The card leaves and returns: unbinding, unplugging, suspend and kexec."""
 
 import pytest
-from faults import (LEAVE_SECONDS, Card, KernelLog, keep_pinging, on_stock,
-                    one_card, parameters, quiet_card, timed, two_express_cards,
-                    two_nodes)
+from faults import (LEAVE_SECONDS, Card, keep_pinging, on_stock, one_card,
+                    parameters, quiet_card, timed, two_express_cards, two_nodes)
 from helpers import ping_both_ways
+from kernel_log import KernelLog
 from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
 from tavorlab import wait_for
 from tavorlab.node import KERNEL_WARNING
 
 FIRMWARE_DISABLED = 0
 BUS_MASTER = 4
-# With its power and its light off, QEMU's slot is empty at once. Linux must not
-# see that: its interrupt is off until the power is back.
+# A surprise removal, by writes to Slot Control. QEMU drops the card as soon as
+# the slot's power and indicator are off. The hot-plug interrupt is masked until
+# the power is back, so that Linux finds a powered slot with no card in it.
 PULL = " ".join(f"CAP_EXP+18.w={change}"
                 for change in ("0:20", "700:700", "100:700", "20:20"))
-
-apart = pytest.mark.lab(kernel="debug", nodes=1, append="ib_core.netns_mode=0")
 
 
 def check_cut_off(process):
@@ -26,6 +25,7 @@ def check_cut_off(process):
 
 
 @timed(two_nodes)
+@pytest.mark.long
 def test_unbind_with_traffic_and_a_process(lab):
     node, card = lab[2], Card(lab[2])
     process, log = card.busy_process(), KernelLog(node)
@@ -56,8 +56,8 @@ def replug(node, card):
 
 
 @timed(two_express_cards, pytest.mark.spoils)
-def test_hot_unplug_with_traffic_and_a_process(node):
-    card = quiet_card(node)
+@pytest.mark.long
+def test_hot_unplug_with_traffic_and_a_process(node, card):
     process, log = card.busy_process(), KernelLog(node)
     node.unplug()
     start = log.wait("will power off in 5 sec") + 5
@@ -69,9 +69,9 @@ def test_hot_unplug_with_traffic_and_a_process(node):
 
 @timed(two_express_cards, pytest.mark.spoils)
 @pytest.mark.parametrize("first", ["remove", "recovery"])
-def test_surprise_removal_with_traffic_and_a_process(node, first):
+@pytest.mark.long
+def test_surprise_removal_with_traffic_and_a_process(node, card, first):
     """Either the PCI core or the driver may be the first to miss the card."""
-    card = quiet_card(node)
     process, log = card.busy_process(), KernelLog(node)
     if first == "recovery":
         card.fault("all-ones persistent")
@@ -106,8 +106,9 @@ def test_suspend_and_resume(node):
 
 @on_stock(two_express_cards)
 @pytest.mark.spoils
+@pytest.mark.long
 def test_suspend_with_a_mounted_disk(lab, node):
-    """Its removal syncs it, which would wait for ever once it is suspended."""
+    """Removing the disk syncs it, which hangs if the suspend has begun."""
     lab.bring_up()
     disk = SrpDisk(node, node)
     disk.serve()
@@ -122,8 +123,7 @@ def test_suspend_with_a_mounted_disk(lab, node):
 
 
 @one_card
-def test_reset_through_sysfs_restarts_the_card(node):
-    card = quiet_card(node)
+def test_reset_through_sysfs_restarts_the_card(node, card):
     process, log = card.busy_process(), KernelLog(node)
     node.run(f"echo 1 >{card.path}/reset")
     assert log.count("card stopped") == 0
@@ -132,8 +132,7 @@ def test_reset_through_sysfs_restarts_the_card(node):
 
 
 @one_card
-def test_remove_does_not_wait_out_a_failing_recovery(node):
-    card = quiet_card(node)
+def test_remove_does_not_wait_out_a_failing_recovery(node, card):
     log = KernelLog(node)
     with parameters(node, cmd_timeout_ms=2000):
         card.fault("cmd-hang op=SYS_EN count=0; catastrophic")
@@ -144,26 +143,27 @@ def test_remove_does_not_wait_out_a_failing_recovery(node):
     card.bind()
 
 
-@apart
-def test_move_to_another_namespace_and_back(lab, node):
+@one_card
+def test_move_to_another_namespace_and_back(lab, node, card):
     """The core restarts its MAD layer, on which the trap agents rest."""
-    lab.stop_sm()
     node.run("ip netns add far && ip netns attach home 1 && "
              "rdma dev set mthca0 netns far && "
-             "ip netns exec far rdma dev set mthca0 netns home")
-    lab.bring_up()
+             "ip netns exec far rdma dev set mthca0 netns home && "
+             "ip netns delete far && ip netns delete home")
+    lab.start_sm()
+    lab.wait_active()
     traps = node.stats()["traps_repressed"]
     node.run("exec 3<>/dev/infiniband/issm1")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
-    node.unload()
-    node.load("tavor")
-    lab.bring_up()
+    lab.stop_sm()
+    card.unbind()
+    card.check_released()
+    card.bind()
 
 
 @one_card
-def test_probe_of_a_card_that_was_left_running(node):
-    card = quiet_card(node)
-    # The driver's goodbye never reaches the card.
+def test_probe_of_a_card_that_was_left_running(node, card):
+    # The commands that would shut the card down never reach it.
     card.fault("all-ones persistent")
     card.unbind()
     card.fault("none")
@@ -177,11 +177,11 @@ def test_probe_of_a_card_that_was_left_running(node):
     card.check_works()
 
 
-# Not on a shared machine, whose coverage counts the new kernel would wipe
-@apart
+# Not on one_card, whose coverage counts the new kernel would wipe
+@pytest.mark.lab(kernel="debug", nodes=1)
 @pytest.mark.spoils
-def test_shutdown_stops_the_card_before_a_kexec(node):
-    card = quiet_card(node)
+@pytest.mark.long
+def test_shutdown_stops_the_card_before_a_kexec(node, card):
     card.busy_process()
     node.run("kexec --load /opt/lab/vmlinuz --initrd /opt/lab/initrd "
              "--reuse-cmdline")

@@ -2,12 +2,15 @@
 """SRP: the stock kernel consumer of RC QPs, RDMA and SRQs."""
 
 import pytest
-from helpers import labs
+from helpers import in_long_run, labs
 from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
+
+pytestmark = pytest.mark.every_kernel
 
 #: Node 1 is the initiator.
 every_role = labs(tavor=dict(), mthca_target=dict(driver="tavor,mthca"),
-                  mthca_initiator=dict(driver="mthca,tavor"))
+                  mthca_initiator=dict(driver="mthca,tavor"),
+                  long=["mthca_target", "mthca_initiator"])
 
 WRITE_FILES = f"""set -e
     mkdir /tmp/files
@@ -25,7 +28,8 @@ def target_srqs(node):
 
 
 @every_role
-@pytest.mark.parametrize("use_srq", (False, True), ids=("plain", "srq"))
+@pytest.mark.parametrize("use_srq", (*in_long_run(False), True),
+                         ids=("plain", "srq"))
 def test_file_system(lab, use_srq):
     initiator, target = lab
     with SrpDisk(initiator, target, use_srq) as disk:

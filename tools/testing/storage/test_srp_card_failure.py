@@ -2,17 +2,21 @@
 """A card that fails at an awkward moment for ib_srp or ib_srpt."""
 
 import json
+import re
 
 import pytest
-from faults import Card, KernelLog, on_stock, parameters, two_nodes
+from faults import Card, on_stock, parameters, two_nodes
 from helpers import ping_both_ways, port_file
+from kernel_log import KernelLog
 from srp import SrpDisk
+from tavorlab import wait_for
 
 pytestmark = on_stock(two_nodes)
 
 TRACING = "/sys/kernel/tracing"
 SENT_MADS = f"{TRACING}/events/ib_mad/ib_mad_ib_send_mad"
-CM_CLASS = 7
+CM_REQUEST = "class 0x7 "
+MULTICAST_LEAVE = "class 0x3 .* method 0x15 "
 
 
 def read_a_block(disk):
@@ -46,8 +50,14 @@ def test_reconnect_fails_with_a_send_unpolled(lab):
     restore(lab)
 
 
-def wait_for_requests(node, count):
-    node.wait_until(f"test $(grep -c ib_send_mad: {TRACING}/trace) -ge {count}")
+def sent_mads(node, pattern=""):
+    """How many MADs of a kind the MAD layer has tried to post."""
+    return len(re.findall(f"ib_send_mad: .*{pattern}",
+                          node.out(f"cat {TRACING}/trace")))
+
+
+def wait_for_request(node, earlier=0):
+    wait_for(lambda: sent_mads(node, CM_REQUEST) > earlier, "a CM request")
 
 
 def hold_back_next_request(card):
@@ -55,8 +65,7 @@ def hold_back_next_request(card):
     qps = json.loads(card.node.out(
         "rdma -j -dd resource show qp link mthca0/1 type GSI"))
     card.fault(f"cq-overrun qpn={qps[0]['drv_card_qpn']} send")
-    card.node.run(f": >{TRACING}/trace")
-    wait_for_requests(card.node, 1)
+    wait_for_request(card.node, sent_mads(card.node, CM_REQUEST))
 
 
 @pytest.mark.parametrize("queued", (False, True), ids=("sent", "queued"))
@@ -67,11 +76,13 @@ def test_card_fails_during_an_unanswered_login(lab, queued):
     gid = port_file(peer, "gids/0").replace(":", "")
     peer.run("modprobe -r ib_ipoib rdma_ucm ib_cm")
     node.run(f"modprobe ib_srp && : >{TRACING}/trace && cd {SENT_MADS} && "
-             f"echo 'mgmt_class == {CM_CLASS}' >filter && echo 1 >enable")
+             "echo 'qp_num == 1' >filter && echo 1 >enable")
     login = node.start(f"echo id_ext=1,ioc_guid=1,dgid={gid},pkey=ffff,"
                        "service_id=1 "
                        ">/sys/class/infiniband_srp/srp-mthca0-1/add_target")
-    wait_for_requests(node, 1)
+    wait_for_request(node)
+    # Its sweeps would leave answers outstanding at any moment.
+    lab.stop_sm()
     if queued:
         hold_back_next_request(card)
 
@@ -79,9 +90,15 @@ def test_card_fails_during_an_unanswered_login(lab, queued):
     log.wait("mthca0 recovered")
     assert login.wait(check=False).status
     assert log.count("Sending CM REQ failed") == 1
-    # A line for each MAD that was outstanding, and none for IPoIB's leaves.
+    # The MAD layer logs a line for each MAD that was outstanding. IPoIB's
+    # leaves come after the failure, and must be refused without one.
     logged = log.count("ib_mad_send_error")
-    assert logged >= 1 if queued else logged <= 2
+    leaves = sent_mads(node, MULTICAST_LEAVE)
+    assert leaves > 0
+    if queued:
+        assert 1 <= logged <= sent_mads(node) - leaves
+    else:
+        assert logged == 0
 
     node.run(f"rmmod ib_srp && cd {SENT_MADS} && echo 0 | tee enable filter")
     peer.run("modprobe -a ib_ipoib rdma_ucm")
@@ -90,6 +107,7 @@ def test_card_fails_during_an_unanswered_login(lab, queued):
 
 @pytest.mark.parametrize("use_srq", (False, True), ids=("plain", "srq"))
 @pytest.mark.spoils
+@pytest.mark.long
 def test_card_of_the_target_fails(lab, use_srq):
     target, log = lab[2], KernelLog(lab[2])
     disk = SrpDisk(lab[1], target, use_srq)

@@ -4,9 +4,11 @@
 import re
 
 import pytest
-from helpers import (both_peers, client_server, directions, fields, lid, ping,
-                     port_file)
+from helpers import (both_peers, directions, fields, lid, mthca_peer_first,
+                     ping, port_file)
 from tavorlab import base
+
+pytestmark = pytest.mark.every_kernel
 
 
 def test_ibstat(lab):
@@ -39,18 +41,7 @@ def test_ibv_devinfo(node):
     assert output.count("state: PORT_ACTIVE (4)") == 2
 
 
-@both_peers
-@pytest.mark.parametrize("mode", ["", "--events"], ids=["polling", "events"])
-def test_ibv_ud_pingpong(lab, mode):
-    command = f"ibv_ud_pingpong --iters 50 --chk {mode}"
-    for server, client in directions(lab):
-        for result in client_server(server, command, client,
-                                    f"{command} {server.address}", 18515):
-            assert "50 iters in" in result.stdout
-            assert "invalid data" not in result.output
-
-
-@both_peers
+@mthca_peer_first
 def test_smpquery(lab):
     for asker, other in directions(lab):
         for route, node in (("-D {} 0", asker), ("-D {} 0,1", other),

@@ -5,10 +5,13 @@ import pytest
 from helpers import (fields, labs, lid, ping_both_ways, port_file, port_path,
                      wait_port)
 
+pytestmark = pytest.mark.every_kernel
+
 M_KEY = 0x1122334455667788
 IS_SM = 1 << 1
 
-either_sm = labs(tavor=dict(), sm_on_mthca=dict(driver="mthca,tavor"))
+either_sm = labs(tavor=dict(), sm_on_mthca=dict(driver="mthca,tavor"),
+                 long=["sm_on_mthca"])
 
 
 @pytest.fixture

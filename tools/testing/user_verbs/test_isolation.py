@@ -4,22 +4,16 @@
 import re
 
 import pytest
-from faults import KernelLog, one_card, quiet_card
+from faults import one_card
+from kernel_log import KernelLog
 from tavorlab import wait_for
 
-pytestmark = one_card
+pytestmark = [one_card, pytest.mark.usefixtures("active_card")]
 
 AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 FLOOD = 60
 # What the kernel's rate limit lets through in 5 s
 BURST = 10
-
-
-@pytest.fixture
-def card(node):
-    card = quiet_card(node)
-    card.activate()
-    return card
 
 
 def check_rate_limited(log, start, pattern):
@@ -54,6 +48,13 @@ def test_short_long_and_unwritable_buffers(node, card):
     job.write(b"\n")
     job.wait()
     card.check_holds(idle)
+
+
+# Before the flood, which uses up the rate limit
+def test_overrun_is_told_to_the_owner_and_logged_with_its_name(node):
+    log = KernelLog(node)
+    cqn, pid = node.out("stay-apart overrun 1").split()
+    assert log.count(re.escape(f"CQ {cqn} of stay-apart[{pid}] overran")) == 1
 
 
 def test_flood_of_overruns_does_not_flood_the_log(node, card):

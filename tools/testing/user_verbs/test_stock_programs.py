@@ -4,28 +4,18 @@
 import re
 
 import pytest
-from helpers import (both_peers, client_server, directions, ping,
-                     ping_both_ways, transfer)
+from helpers import (both_peers, client_server, directions, in_long_run,
+                     mthca_peer_first, ping, ping_both_ways, pingpong, transfer)
+
+pytestmark = pytest.mark.every_kernel
 
 PORT = 18515
 ITERATIONS = 100
 
 
-def in_long_run(*values):
-    return [pytest.param(value, marks=pytest.mark.long) for value in values]
-
-
 def roles(lab):
-    """(server, client). Between equal drivers one way says it all."""
+    """(server, client). Between equal drivers, one direction is enough."""
     return directions(lab)[:len(set(lab.config.drivers))]
-
-
-def meet_on_tcp(lab, command):
-    """Yield the output of the client and of the server, for each role."""
-    for server, client in roles(lab):
-        served, asked = client_server(server, command, client,
-                                      f"{command} {server.address}", PORT)
-        yield asked.output, served.output
 
 
 def meet_on_rdma_cm(lab, serve, ask):
@@ -37,30 +27,31 @@ def meet_on_rdma_cm(lab, serve, ask):
 
 
 @both_peers
-@pytest.mark.parametrize("mode", ("", "--events"), ids=("polled", "events"))
+@pytest.mark.parametrize("mode", (*in_long_run(""), "--events"),
+                         ids=("polled", "events"))
 @pytest.mark.parametrize("kind", ("rc", "uc", "ud", "srq"))
 def test_pingpong(lab, kind, mode):
-    command = f"ibv_{kind}_pingpong --chk --iters {ITERATIONS} {mode}"
-    for outputs in meet_on_tcp(lab, command):
-        for output in outputs:
-            assert f"{ITERATIONS} iters in" in output
-            assert "invalid data" not in output
+    for server, client in roles(lab):
+        pingpong(server, client, kind, mode, ITERATIONS)
 
 
 @both_peers
 @pytest.mark.parametrize("test", (
-    "send_bw", "write_bw", "read_bw", "atomic_bw",
-    *in_long_run("send_lat", "write_lat", "read_lat", "atomic_lat",
+    "write_bw",
+    *in_long_run("send_bw", "read_bw", "atomic_bw",
+                 "send_lat", "write_lat", "read_lat", "atomic_lat",
                  "atomic_bw -A CMP_AND_SWAP", "send_bw -c UC",
                  "send_bw -c UD -s 2048", "write_bw -c UC",
                  "send_bw --use-srq")))
 def test_perftest(lab, test):
     command = f"ib_{test} --CPU-freq --iters {ITERATIONS}"
-    for asked, _ in meet_on_tcp(lab, command):
-        assert re.search(rf"^ \d+ +{ITERATIONS} +\d", asked, re.MULTILINE)
+    for server, client in roles(lab):
+        _, asked = client_server(server, command, client,
+                                 f"{command} {server.address}", PORT)
+        assert re.search(rf"^ \d+ +{ITERATIONS} +\d", asked.output, re.M)
 
 
-@both_peers
+@mthca_peer_first
 def test_rping(lab):
     options = "-V -v -C 10 -S 5000 -a {}"
     for asked, served in meet_on_rdma_cm(lab, f"rping -s {options}",
@@ -91,7 +82,8 @@ def test_mckey(lab):
 
 
 @both_peers
-@pytest.mark.parametrize("endpoint", ("msg", *in_long_run("rdm", "dgram")))
+@pytest.mark.parametrize("endpoint", ("msg", "rdm", "dgram"))
+@pytest.mark.long
 def test_fi_pingpong(lab, endpoint):
     command = (f"FI_UNIVERSE_SIZE=16 fi_pingpong -p verbs -e {endpoint} -c "
                "-I 20 -S 1024")
@@ -103,7 +95,7 @@ def test_fi_pingpong(lab, endpoint):
 
 
 @both_peers
-def test_ipoib_in_connected_mode(lab):
+def test_ipoib_in_connected_mode(lab, long):
     def set_mode(mode, mtu):
         lab.run(f"echo {mode} >/sys/class/net/ib0/mode && "
                 f"ip link set ib0 mtu {mtu} && ip neighbour flush dev ib0")
@@ -111,7 +103,7 @@ def test_ipoib_in_connected_mode(lab):
     set_mode("connected", 65520)
     for source, target in directions(lab):
         ping(source, target.address, f"-M do -s {65520 - 28}")
-        transfer(source, target, 30)
+        transfer(source, target, 30 if long else 2)
         assert re.search(r"type RC state RTS .*\[ib_ipoib\]",
                          source.out("rdma resource show qp"))
     set_mode("datagram", 2044)

@@ -5,16 +5,14 @@ import json
 import re
 
 import pytest
+from card_memory import small_tables
 from helpers import pci_address
 from programs import converse, every_case
 
-CPUS = 3
 SPECIAL_QPS = 4
 COUNTED = ("qp", "cq", "srq", "mr", "pd")
 
-pytestmark = pytest.mark.lab(
-    nodes=1, cpus=CPUS,
-    parameters="num_qp=2048 num_cq=512 num_mpt=2048 num_mcg=64 num_mtt=16384")
+pytestmark = small_tables
 
 
 def objects(node):
@@ -43,21 +41,6 @@ def test_size(node, case):
 @every_case("verbs-multicast")
 def test_multicast(node, case):
     node.run(case)
-
-
-def interrupts(node):
-    """The count of each completion vector."""
-    return [sum(map(int, line.split()[1:1 + CPUS])) for line in
-            node.out("grep ib_tavor-comp /proc/interrupts").splitlines()]
-
-
-def test_one_completion_vector_for_each_cpu(node):
-    assert int(node.out("verbs-cq count_vectors")) == CPUS
-    for vector in range(CPUS):
-        before = interrupts(node)
-        node.run(f"verbs-cq raise_interrupts {vector} 300")
-        busy = [new - old >= 300 for old, new in zip(before, interrupts(node))]
-        assert busy == [other == vector for other in range(CPUS)]
 
 
 def test_no_number_of_cqs_overflows_a_vector(node):

@@ -2,9 +2,10 @@
 """Each kind of object, through the stock provider. The cases are in guest/."""
 
 import pytest
+from faults import one_card
 from programs import every_case
 
-pytestmark = pytest.mark.lab(nodes=1)
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
 
 
 @every_case("verbs-qp")
@@ -28,8 +29,8 @@ def test_mr(node, case):
     node.run(f"sysctl vm.nr_hugepages=4 && {case} && sysctl vm.nr_hugepages=0")
 
 
-@pytest.mark.lab(kernel="debug")
+@one_card
 @every_case("verbs-events")
-def test_event(node, case, long):
+def test_event(node, active_card, case, long):
     """KASAN watches the races between an event and its object's end."""
     node.run(f"{case} {500 if long else 16}", timeout=600)

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """RC, UC and UD between two hosts. Every case runs both ways at once."""
 
+import pytest
 from helpers import both_peers, ping_both_ways, wait_port
 from programs import converse, every_case
+
+pytestmark = pytest.mark.every_kernel
 
 
 def on_both(lab, command, **actions):
