@@ -1,14 +1,16 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Build a folder of /opt/work as kernel modules, and put them in /opt/out.
+# Build a folder of /opt/work as kernel modules, and put them in /opt/out. Any
+# warning is an error, so that the linters need no build of their own.
 # usage: modules.sh HEADERS FOLDER [VARIABLE=VALUE...]
 set -eu
 
 headers=$1
 cd "/opt/work/$2"
 shift 2
-make -C "$headers" -j"$(nproc)" M="$PWD" CONFIG_DEBUG_INFO_BTF_MODULES= "$@" \
-	modules
+# Debug information would be stripped anyway, and takes a quarter of the time.
+make -C "$headers" -j"$(nproc)" M="$PWD" CONFIG_DEBUG_INFO_BTF_MODULES= W=1 \
+	KCFLAGS='-Werror -g0' "$@" modules
 
 mkdir /opt/out/modules
 sed 's/\.k\?o$/.ko/' modules.order | while read -r module; do

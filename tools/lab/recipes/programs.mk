@@ -4,7 +4,7 @@
 # put the programs and the folder's scripts in /opt/out.
 # usage: programs.mk -C FOLDER
 
-CFLAGS := -O2 -g -Wall -Wextra -pthread -Ilib -MMD -MP $(WERROR)
+CFLAGS := -O2 -g -Wall -Wextra -Werror -pthread -Ilib -MMD -MP
 LDFLAGS := -pthread -Wl,--as-needed
 LDLIBS := -libverbs -lrdmacm -libumad -libmad -lm
 

@@ -21,8 +21,10 @@ xargs cp -L --remove-destination --parents -t . /etc/passwd /etc/group \
 	/usr/bin/busybox /usr/lib64/ld-linux-x86-64.so.2 </tmp/libraries
 ln -s mawk usr/bin/awk
 mkdir opt
-cp -r /opt/lab opt
-rm opt/lab/{vmlinux,vmlinuz,initrd}
+rsync -a --exclude={vmlinux,vmlinuz,initrd,others} /opt/lab opt
+ln -s opt/lab lib
+depmod -b . "$(ls opt/lab/modules)"
+rm lib
 
 cpio --quiet -i init 'modules*' </opt/lab/initrd
 ln -s busybox usr/bin/sh

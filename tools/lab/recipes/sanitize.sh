@@ -4,7 +4,7 @@
 # linked as it is, which saves minutes; its heap is still ASan's.
 set -euo pipefail
 
-flags='-g -fsanitize=address,undefined -fno-sanitize-recover=all'
+flags='-g -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-error'
 cd /opt/qemu/build
 ninja qemu-system-x86_64
 

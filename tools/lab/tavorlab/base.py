@@ -7,40 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from . import cache, host, sandbox
+from . import cache, layers, sandbox
+from .sources import CHECKOUT, RECIPES, recipe_key
 
-LAB = Path(__file__).resolve().parents[1]
-CHECKOUT = LAB.parents[1]
-RECIPES = LAB / "recipes"
 KERNELS = ("6.12", "6.1", "latest", "debug")
 
 
-def recipe_key(*names: str) -> str:
-    """Digest recipes. Rewording a comment does not cost a rebuild."""
-    return cache.digest(
-        line for name in names
-        for line in (RECIPES / name).read_text().splitlines()
-        if line and (not line.startswith("#") or "CONFIG_" in line))
-
-
 def run_recipe(what: str, recipe: str, *arguments: str,
-               read: sandbox.Mounts = {}, write: sandbox.Mounts = {}) -> str:
-    """Run a recipe inside the root and return its output."""
+               root: Path | None = None, read: sandbox.Mounts = {},
+               write: sandbox.Mounts = {}) -> str:
+    """Run a recipe in a root, by default the base. Return its output."""
     return cache.step(what, sandbox.wrap(
-        root(), [f"/opt/recipes/{recipe}", *arguments],
+        root or layers.root("base"), [f"/opt/recipes/{recipe}", *arguments],
         read={"/opt/recipes": RECIPES, **read}, write=write))
-
-
-@functools.cache
-def root() -> Path:
-    """The Debian root."""
-    def make(new: Path) -> None:
-        host.require(*host.PACKAGES)
-        sandbox.check_host()
-        cache.step("the Debian root", [str(RECIPES / "root.sh"), str(new)])
-
-    key = recipe_key("root.sh", "root-setup.sh", "root.packages")
-    return cache.entry("root", key, make)
 
 
 @functools.cache
@@ -49,21 +28,26 @@ def qemu_tree() -> Path:
     def make(new: Path) -> None:
         run_recipe("QEMU", "qemu.sh", write={"/opt/qemu": new})
 
-    return cache.entry("qemu-tree", recipe_key("qemu.sh"), make)
+    patches = sorted(RECIPES.glob("patches/*.patch"))
+    key = cache.digest([recipe_key("qemu.sh", "qemu-cc.sh"),
+                        *map(Path.read_bytes, patches)])
+    return cache.entry("qemu-tree", key, make)
 
 
 @functools.cache
 def linux_source() -> Path:
     def make(new: Path) -> None:
-        run_recipe("the kernel source", "linux.sh", write={"/opt/linux": new})
+        run_recipe("the kernel source", "linux.sh", root=layers.root("tools"),
+                   write={"/opt/linux": new})
 
     return cache.entry("linux-source", recipe_key("linux.sh"), make)
 
 
 def _debug_kernel() -> Path:
     def make(new: Path) -> None:
-        run_recipe("the debug kernel", "debug.sh", write={"/opt/debug": new},
-                   read={"/opt/linux": linux_source()})
+        run_recipe("the debug kernel", "debug.sh", root=layers.root("tools"),
+                   read={"/opt/linux": linux_source()},
+                   write={"/opt/debug": new})
 
     key = recipe_key("linux.sh", "debug.sh", "debug.config")
     return cache.entry("debug-kernel", key, make)
@@ -71,7 +55,7 @@ def _debug_kernel() -> Path:
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel. Its paths are those seen inside the root, given mounts."""
+    """A kernel. Its paths are those seen inside its root, given mounts."""
 
     name: str
     release: str
@@ -79,6 +63,7 @@ class Kernel:
     image: str
     headers: str
     modules: str
+    root: Path
     mounts: sandbox.Mounts
 
 
@@ -89,16 +74,19 @@ def kernel(name: str) -> Kernel:
         release = (tree / "release").read_text().strip()
         return Kernel(name, release, tree.name, "/opt/debug/vmlinuz",
                       "/opt/debug/build", f"/opt/debug/lib/modules/{release}",
+                      layers.root("tools"),
                       {"/opt/debug": tree, "/opt/linux": linux_source()})
-    release = (root() / "etc/lab-kernels" / name).read_text().strip()
+    root = layers.root(name if name in layers.ORDER else "base")
+    release = (root / "etc/lab-kernels" / name).read_text().strip()
     modules = f"/usr/lib/modules/{release}"
-    return Kernel(name, release, root().name, f"/boot/vmlinuz-{release}",
-                  f"{modules}/build", modules, {})
+    return Kernel(name, release, root.name, f"/boot/vmlinuz-{release}",
+                  f"{modules}/build", modules, root, {})
 
 
 def enter(command: Sequence[str | Path], kernel_name: str = KERNELS[0],
-          qemu: bool = False, share: Path | None = None) -> list[str]:
-    """The host command that runs a command in the root, in the checkout."""
+          qemu: bool = False, share: Path | None = None,
+          root: Path | None = None) -> list[str]:
+    """The host command that runs a command in the checkout, inside a root."""
     chosen = kernel(kernel_name)
     read = {"/opt/linux": linux_source(), **chosen.mounts}
     if qemu:
@@ -109,5 +97,5 @@ def enter(command: Sequence[str | Path], kernel_name: str = KERNELS[0],
     here = Path.cwd() if Path.cwd().is_relative_to(CHECKOUT) else CHECKOUT
     variables = ["--setenv", "KDIR", chosen.headers,
                  "--setenv", "TERM", os.environ.get("TERM", "dumb")]
-    return sandbox.wrap(root(), command, read=read, write=write,
-                        options=variables, folder=here)
+    return sandbox.wrap(root or layers.root(), command, read=read,
+                        write=write, options=variables, folder=here)

@@ -9,29 +9,25 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
 
-from . import base, cache, sandbox, sources
-from .base import CHECKOUT, Kernel
+from . import base, cache, layers, sandbox, sources
+from .base import Kernel
 from .errors import LabError, say
+from .sources import CHECKOUT, LAB, recipe_key
 
 KEEP = 24
 DRIVER_SOURCES = ("Kbuild", "drivers", "include", "kunit", "scripts")
 DEBUG_VARIABLES = ("CONFIG_INFINIBAND_TAVOR_KUNIT_TEST=m", "GCOV_PROFILE=y")
 MODULE_FOLDERS = {"the test modules": "tools/testing/kernel",
                   "the benchmark modules": "tools/bench/kernel"}
-PROGRAM_FOLDERS = {"the guest agent": "tools/lab/guest",
-                   "the test programs": "tools/testing/guest",
+AGENT_FOLDER = {"the guest agent": "tools/lab/guest"}
+PROGRAM_FOLDERS = {**AGENT_FOLDER, "the test programs": "tools/testing/guest",
                    "the benchmark programs": "tools/bench/guest"}
+SPARSE = ("C=2", "CF=-Wsparse-error")
 MODEL_DEFAULTS = {
     "trace-events": sources.File(b"", False),
     "trace.h": sources.File(b'#include "trace/trace-hw_tavor.h"\n', False)}
-
-
-def _show_warnings(output: str) -> None:
-    for line in output.splitlines():
-        if "warning:" in line.lower():
-            say(line)
 
 
 def model_sources() -> sources.Snapshot:
@@ -39,7 +35,7 @@ def model_sources() -> sources.Snapshot:
     return MODEL_DEFAULTS | files if files else {}
 
 
-def with_model(what: str, recipe: str) -> Path:
+def _with_model(what: str, recipe: str, layer: str) -> Path:
     """Run a recipe in QEMU's tree, with the checkout's model in it."""
     tree, files = base.qemu_tree(), model_sources()
     if not files:
@@ -47,87 +43,99 @@ def with_model(what: str, recipe: str) -> Path:
 
     def make(new: Path) -> None:
         sources.mirror(files, tree / "src/hw/tavor")
-        _show_warnings(base.run_recipe(
-            what, recipe, write={"/opt/qemu": tree, "/opt/out": new}))
+        base.run_recipe(what, recipe, root=layers.root(layer),
+                        write={"/opt/qemu": tree, "/opt/out": new})
 
-    key = cache.digest([tree.name, base.recipe_key(recipe),
-                        sources.key(files)])
+    key = cache.digest([tree.name, recipe_key(recipe), sources.key(files)])
     return cache.entry("qemu", key, make, KEEP)
 
 
 def qemu(sanitize: bool = False) -> Path:
     """A folder that holds QEMU with the checkout's model, as 'qemu'."""
     if sanitize:
-        return with_model("the sanitized model", "sanitize.sh")
-    return with_model("the model", "model.sh")
+        return _with_model("the sanitized model", "sanitize.sh", "tools")
+    return _with_model("the model", "model.sh", "base")
 
 
 def _compile(what: str, files: sources.Snapshot, command: Sequence[str],
-             tools: str, mounts: sandbox.Mounts = {}) -> Path:
-    """Run a recipe on files. 'tools' names the compiler and the headers."""
-    setting = cache.digest([tools, base.recipe_key(command[0]), *command])
+             kernel: Kernel, sparse: bool = False) -> Path:
+    """Run a recipe on files, with a kernel's compiler and headers."""
+    setting = cache.digest([kernel.key, recipe_key(command[0]), *command])
+    # Sparse changes no object, so it shares the workspace.
+    checks = SPARSE if sparse else ()
 
     def make(new: Path) -> None:
+        root = layers.root("linters") if sparse else kernel.root
         with cache.workspace(cache.digest([setting, str(CHECKOUT)])) as work:
             sources.mirror(files, work)
-            _show_warnings(base.run_recipe(
-                what, *command, read=mounts,
-                write={"/opt/work": work, "/opt/out": new}))
+            base.run_recipe(what, *command, *checks, root=root,
+                            read=kernel.mounts,
+                            write={"/opt/work": work, "/opt/out": new})
 
-    key = cache.digest([setting, sources.key(files)])
+    key = cache.digest([setting, *checks, sources.key(files)])
     return cache.entry("-".join(what.split()[1:]), key, make, KEEP)
 
 
-def driver(kernel: Kernel, *variables: str) -> Path:
+def driver(kernel: Kernel, sparse: bool = False) -> Path:
     """ib_tavor, and in the debug kernel its KUnit suites."""
     files = sources.snapshot(*DRIVER_SOURCES)
     if "Kbuild" not in files:
         raise LabError("there is no Kbuild at the top of the checkout")
-    if kernel.name == "debug":
-        variables += DEBUG_VARIABLES
+    variables = DEBUG_VARIABLES if kernel.name == "debug" else ()
     return _compile("the driver", files,
-                    ["modules.sh", kernel.headers, ".", *variables],
-                    kernel.key, kernel.mounts)
+                    ["modules.sh", kernel.headers, ".", *variables], kernel,
+                    sparse)
 
 
-def other_modules(kernel: Kernel, *variables: str) -> list[Path]:
+def other_modules(kernel: Kernel, sparse: bool = False) -> list[Path]:
     return [_compile(what, sources.snapshot(folder, "include"),
-                     ["modules.sh", kernel.headers, folder, *variables],
-                     kernel.key, kernel.mounts)
+                     ["modules.sh", kernel.headers, folder], kernel, sparse)
             for what, folder in MODULE_FOLDERS.items()
             if (CHECKOUT / folder / "Kbuild").exists()]
 
 
-def programs(*variables: str) -> list[Path]:
-    return [_compile(what, files, ["programs.mk", "-j2", "-C",
-                                   f"/opt/work/{folder}", *variables],
-                     base.root().name)
-            for what, folder in PROGRAM_FOLDERS.items()
+def programs(folders: Mapping[str, str] = PROGRAM_FOLDERS) -> list[Path]:
+    return [_compile(what, files,
+                     ["programs.mk", "-j2", "-C", f"/opt/work/{folder}"],
+                     base.kernel(base.KERNELS[0]))
+            for what, folder in folders.items()
             if (files := sources.snapshot(folder))]
 
 
-def _modules(kernel: Kernel, need_driver: bool) -> list[Path]:
+def _driver_if_any(kernel: Kernel, needed: bool) -> list[Path]:
     try:
-        ours = [driver(kernel)]
+        return [driver(kernel)]
     except LabError as error:
-        if need_driver:
+        if needed:
             raise
         reason = re.sub(r":\n.*\n", ". ", str(error), flags=re.DOTALL)
         say(f"going on without ib_tavor: {reason}")
-        ours = []
-    return ours + other_modules(kernel)
+        return []
 
 
 def _boot_files(kernel: Kernel) -> Path:
     def make(new: Path) -> None:
         base.run_recipe(
             "the boot files", "boot.sh", kernel.image, kernel.modules,
-            read={"/opt/guest": base.LAB / "guest", **kernel.mounts},
-            write={"/opt/out": new})
+            root=kernel.root, write={"/opt/out": new},
+            read={"/opt/guest": LAB / "guest", **kernel.mounts})
 
-    key = cache.digest([kernel.key, kernel.release, base.recipe_key("boot.sh"),
-                        (base.LAB / "guest/init").read_bytes()])
+    key = cache.digest([kernel.key, kernel.release, recipe_key("boot.sh"),
+                        (LAB / "guest/init").read_bytes()])
     return cache.entry("boot", key, make, 2 * len(base.KERNELS))
+
+
+def _remaining_modules(kernel: Kernel) -> Path:
+    boot = _boot_files(kernel)
+
+    def make(new: Path) -> None:
+        base.run_recipe(
+            "the kernel's other modules", "all-modules.sh", kernel.modules,
+            root=kernel.root, write={"/opt/out": new},
+            read={"/opt/boot": boot, **kernel.mounts})
+
+    key = cache.digest([boot.name, recipe_key("all-modules.sh")])
+    return cache.entry("all-modules", key, make, len(base.KERNELS))
 
 
 def _link_tree(source: Path, destination: Path) -> None:
@@ -135,31 +143,36 @@ def _link_tree(source: Path, destination: Path) -> None:
                     dirs_exist_ok=True)
 
 
-def payload(kernel: Kernel, need_driver: bool = True) -> Path:
+def payload(kernel: Kernel, need_driver: bool = True,
+            minimal: bool = False) -> Path:
     """What a guest finds in /opt/lab: its kernel, modules and programs."""
-    boot = _boot_files(kernel)
-    modules, binaries = _modules(kernel, need_driver), programs()
+    stock, modules = [_boot_files(kernel)], _driver_if_any(kernel, need_driver)
+    binaries = programs(AGENT_FOLDER if minimal else PROGRAM_FOLDERS)
+    if not minimal:
+        stock.append(_remaining_modules(kernel))
+        modules += other_modules(kernel)
 
     def make(new: Path) -> None:
-        _link_tree(boot, new)
+        for part in stock:
+            _link_tree(part, new)
         for part in binaries:
             _link_tree(part, new / "bin")
         for part in modules:
             _link_tree(part / "modules",
                        new / "modules" / kernel.release / "updates")
         cache.step("the module index", sandbox.wrap(
-            base.root(), ["depmod", "-b", "/opt/out", kernel.release],
+            kernel.root, ["depmod", "-b", "/opt/out", kernel.release],
             write={"/opt/out/lib": new}), quiet=True)
 
-    key = cache.digest(part.name for part in (boot, *modules, *binaries))
+    key = cache.digest(part.name for part in (*stock, *modules, *binaries))
     return cache.entry("payload", key, make, KEEP)
 
 
 def ram_root(contents: Path) -> Path:
     """A folder whose 'initrd' is a whole small root, with a payload in it."""
     def make(new: Path) -> None:
-        base.run_recipe("the RAM root", "ram.sh", read={"/opt/lab": contents},
-                        write={"/opt/out": new})
+        base.run_recipe("the RAM root", "ram.sh", root=layers.root("tools"),
+                        read={"/opt/lab": contents}, write={"/opt/out": new})
 
-    key = cache.digest([contents.name, base.recipe_key("ram.sh")])
+    key = cache.digest([contents.name, recipe_key("ram.sh")])
     return cache.entry("ram-root", key, make)

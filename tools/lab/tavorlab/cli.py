@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 from typing import Callable, NoReturn, Sequence
 
-from . import base, build, host, lint, machine, terminal
-from .config import Config
+from . import base, build, host, layers, lint, machine, terminal
+from .config import Config, check_packages
 from .errors import LabError, Timeout, say
 from .lab import Lab
 
@@ -77,6 +77,10 @@ def _parser() -> argparse.ArgumentParser:
             help="a stock Debian kernel (default %(default)s), or debug")
     for name in ("run", "shell"):
         _add_machine_options(made[name])
+    for name in ("run", "shell", "exec"):
+        made[name].add_argument(
+            "--package", action="append", default=[], metavar="NAME",
+            dest="packages", help="add a Debian package to the root")
     made["run"].add_argument("--timeout", type=_seconds, default=600,
                              metavar="SECONDS", help="the time that the "
                              "command gets (default %(default)s)")
@@ -100,7 +104,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _config(options: argparse.Namespace) -> Config:
     values = vars(options) | {"card": " ".join(options.card),
-                              "parameters": shlex.join(options.parameters)}
+                              "parameters": shlex.join(options.parameters),
+                              "packages": tuple(options.packages)}
     return Config(**{field.name: values[field.name]
                      for field in dataclasses.fields(Config)
                      if field.name in values})
@@ -129,7 +134,7 @@ def _boot(config: Config, options: argparse.Namespace) -> int:
 
 def _build(kernel: str, parts: Sequence[str]) -> int:
     steps: dict[str, Callable[[], object]] = {
-        "root": base.root, "linux": base.linux_source, "qemu": base.qemu_tree,
+        "root": layers.root, "linux": base.linux_source, "qemu": base.qemu_tree,
         "kernel": lambda: base.kernel(kernel), "model": build.qemu,
         "driver": lambda: print(build.driver(base.kernel(kernel)) / "modules"),
         "guest": lambda: build.payload(base.kernel(kernel), need_driver=False)}
@@ -142,7 +147,8 @@ def _build(kernel: str, parts: Sequence[str]) -> int:
 
 def _exec(options: argparse.Namespace) -> NoReturn:
     line = base.enter(options.command, options.kernel, options.qemu,
-                      options.share)
+                      options.share,
+                      layers.with_packages(layers.root(), options.packages))
     os.execvp(line[0], line)
 
 
@@ -152,8 +158,6 @@ def main() -> int:
     if options.action == "setup":
         host.set_up()
         return 0
-    if options.action == "exec":
-        _exec(options)
     if options.action == "lint":
         return lint.main(options.paths)
     if options.action == "build":
@@ -162,11 +166,12 @@ def main() -> int:
                          f"choose from {', '.join(PARTS)}")
         return _build(options.kernel, options.parts)
     try:
-        config = _config(options)
+        check_packages(options.packages)
+        config = None if options.action == "exec" else _config(options)
     except LabError as error:
         say(str(error))
         return USAGE_STATUS
-    return _boot(config, options)
+    return _boot(config, options) if config else _exec(options)
 
 
 def _leave(number: int, frame: object) -> NoReturn:

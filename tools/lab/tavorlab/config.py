@@ -4,6 +4,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Sequence
 
 from .base import KERNELS
 from .errors import LabError
@@ -25,6 +26,12 @@ CARD_VALUES = {
 def _check(holds: bool, message: str) -> None:
     if not holds:
         raise LabError(message)
+
+
+def check_packages(names: Sequence[str]) -> None:
+    for name in names:
+        _check(bool(re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name)),
+               f"'{name}' is not the name of a Debian package")
 
 
 @dataclass(frozen=True)
@@ -53,8 +60,12 @@ class Config:
     ram: bool = False
     #: Boot systemd and udev, with only the root's own modules.
     systemd: bool = False
-    #: Changes to the root, from tavorlab.layers. With systemd.
-    layers: tuple[Path, ...] = ()
+    #: Debian packages to add to the root.
+    packages: tuple[str, ...] = ()
+    #: Build only what the demo needs: no layer, no test program, few modules.
+    minimal: bool = False
+    #: Another root than the lab's, from tavorlab.layers.
+    root: Path | None = None
     #: A folder whose 'initrd' is booted in place of the lab's.
     initrd: Path | None = None
     #: Build the model with ASan and UBSan.
@@ -83,8 +94,10 @@ class Config:
                "without a card, the driver must be 'none'")
         _check(not self.icount or self.nodes == self.cpus == 1,
                "counting instructions takes one node with one CPU")
-        _check(not (self.ram and (self.share or self.systemd)),
-               "a node that runs from RAM has no share and no systemd")
+        _check(not (self.ram and (self.share or self.systemd or self.packages)),
+               "a node that runs from RAM has no share, no systemd and no "
+               "added packages")
+        check_packages(self.packages)
         _check(not self.share or self.share.is_dir(),
                f"cannot share {self.share}: it is not a folder")
         if self.pcap:

@@ -5,7 +5,7 @@ import base64
 import subprocess
 from pathlib import Path
 
-from . import base, build, sandbox
+from . import base, build, layers, sandbox
 from .lab import Lab
 
 # The kernel's files claim to be empty, so tar can only take copies of them.
@@ -42,7 +42,8 @@ def report(counts: Path) -> str:
                "merge-use-line-min", "--txt=-",
                "--html-details=/opt/out/index.html", f"/opt/out/{counts.name}"]
     return subprocess.run(
-        sandbox.wrap(base.root(), command, write={"/opt/out": counts.parent},
+        sandbox.wrap(layers.root("linters"), command,
+                     write={"/opt/out": counts.parent},
                      read={"/opt/work": _notes(),
                            **base.kernel("debug").mounts}),
         text=True, stdout=subprocess.PIPE, check=True).stdout

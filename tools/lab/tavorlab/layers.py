@@ -1,87 +1,105 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Change the Debian root at the host's speed, without touching it.
+"""The Debian root, and the layers on it, each made on first use.
 
-A layer is a cache entry whose 'root' holds what a script changed, in the form
-that overlayfs keeps. Config.layers boots the root with layers on it.
+A layer is a whole root: a copy of the one below, changed by a script. The
+copy's large folders are hard links, so it costs little time and room. That is
+safe because dpkg and its kin replace a file, and do not write into it.
 """
 
 import functools
+import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from . import base, cache, sandbox, sources
-from .errors import LabError
+from . import cache, host, sandbox, sources
+from .sources import RECIPES, recipe_key
 
-FOLDERS = ("usr", "etc", "var", "boot")
+#: The lists in recipes/layers, each added to the one before.
+ORDER = ("base", "tools", "linters", "manual", "6.1", "latest", "cross")
+#: Scripts do write into the files here.
+COPIED_FOLDERS = ("etc", "var")
+#: Where a layer keeps its script's output, and what that left in /opt/out.
+LOG, OUT = "var/log/layer.log", "var/layer"
 KEEP = 24
 
 
+def link_copy(paths: Sequence[Path], destination: Path) -> None:
+    subprocess.run(["cp", "--archive", "--link", *paths, destination],
+                   check=True)
+
+
+def _clone(below: Path, new: Path) -> None:
+    link_copy([path for path in below.iterdir()
+               if path.name not in COPIED_FOLDERS], new)
+    for name in COPIED_FOLDERS:
+        shutil.copytree(below / name, new / name, symlinks=True)
+
+
+def _contents(name: str) -> list[str]:
+    lines = (RECIPES / "layers" / name).read_text().splitlines()
+    return [word for line in lines for word in line.partition("#")[0].split()]
+
+
+def _bootstrap() -> Path:
+    def make(new: Path) -> None:
+        host.require(*host.PACKAGES)
+        sandbox.check_host()
+        cache.step("the Debian root", [str(RECIPES / "root.sh"), str(new)])
+
+    return cache.entry("root", recipe_key("root.sh"), make)
+
+
+def _apt(below: Path, kind: str, what: str, *arguments: str,
+         keep: int = 2) -> Path:
+    def make(new: Path) -> None:
+        _clone(below, new)
+        shutil.copy("/etc/resolv.conf", new / "etc")
+        # Packages give files to other users, and the sandbox has only one.
+        command = ["env", "FAKEROOTDONTTRYCHOWN=1",
+                   f"http_proxy={os.environ.get('http_proxy', '')}",
+                   "fakeroot", "/opt/recipes/apt.sh", *arguments]
+        cache.step(what, sandbox.wrap(
+            new, command, read={"/opt/recipes": RECIPES}, writable=True,
+            network=True))
+
+    key = cache.digest([below.name, recipe_key("apt.sh"), *arguments])
+    return cache.entry(kind, key, make, keep)
+
+
 @functools.cache
-def _check_host() -> None:
-    sandbox.check_host()
-    if b"--overlay" not in subprocess.check_output(["bwrap", "--help"]):
-        raise LabError("overlays need bubblewrap 0.11 or newer")
+def root(name: str = ORDER[-1]) -> Path:
+    """The root with the lab's layers up to this one."""
+    place = ORDER.index(name)
+    below = root(ORDER[place - 1]) if place else _bootstrap()
+    return _apt(below, f"root-{name}", f"the {name} layer", *_contents(name))
 
 
-def _sources(trees: Sequence[Path]) -> list[str]:
-    _check_host()
-    return [word for tree in trees for word in ("--overlay-src", str(tree))]
+def with_packages(below: Path, packages: Sequence[str]) -> Path:
+    """A root with some Debian packages more, and their dependencies."""
+    if not packages:
+        return below
+    return _apt(below, "root-packages", "the added packages' layer",
+                *sorted(set(packages)), keep=KEEP)
 
 
-def union(trees: Sequence[Path], inside: str) -> list[str]:
-    """The bubblewrap options for trees, read-only, each over the one before."""
-    if len(trees) == 1:
-        return ["--ro-bind", str(trees[0]), inside]
-    return [*_sources(trees), "--ro-overlay", inside]
+def add(below: Path, what: str, script: str,
+        files: sources.Snapshot = {}) -> Path:
+    """What a shell script makes of a root, at the host's speed.
 
-
-def roots(layers: Sequence[Path]) -> list[Path]:
-    return [base.root(), *(layer / "root" for layer in layers)]
-
-
-def _remount(line: list[str], name: str, options: list[str]) -> None:
-    """Replace a mount of sandbox.wrap(): covered, it would still be listed."""
-    source = line.index(str(base.root() / name))
-    line[source - 1:source + 2] = options
-
-
-def enter(layers: Sequence[Path], command: Sequence[str]) -> list[str]:
-    """The host command that runs a command, read-only, on layers."""
-    line = sandbox.wrap(base.root(), command)
-    for name in FOLDERS:
-        _remount(line, name,
-                 union([top / name for top in roots(layers)], f"/{name}"))
-    return line
-
-
-def add(layers: Sequence[Path], what: str, script: str,
-        files: sources.Snapshot = {}) -> tuple[Path, ...]:
-    """Return layers and one more: what a shell script does to them.
-
-    The script starts in a folder that holds the files. What it leaves in
-    /opt/out is kept in the layer's 'out', and its output in 'log'.
+    The script has no network, and starts in a folder that holds the files.
     """
     def make(new: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=new) as scratch:
-            start = Path(scratch, "start")
-            start.mkdir()
-            sources.mirror(files, start)
-            (new / "out").mkdir()
-            line = sandbox.wrap(
-                base.root(), ["sh", "-e", "-c", script],
-                write={"/opt/start": start, "/opt/out": new / "out"},
-                folder=Path("/opt/start"))
-            for name in FOLDERS:
-                upper, work = new / "root" / name, Path(scratch, name)
-                upper.mkdir(parents=True)
-                work.mkdir()
-                _remount(line, name, [
-                    *_sources([top / name for top in roots(layers)]),
-                    "--overlay", str(upper), str(work), f"/{name}"])
-            (new / "log").write_text(cache.step(what, line))
+        _clone(below, new)
+        (new / OUT).mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=new) as start:
+            sources.mirror(files, Path(start))
+            (new / LOG).write_text(cache.step(what, sandbox.wrap(
+                new, ["sh", "-e", "-c", script], writable=True,
+                write={"/opt/start": Path(start), "/opt/out": new / OUT},
+                folder=Path("/opt/start"))))
 
-    key = cache.digest([base.root().name, *(layer.name for layer in layers),
-                        script, sources.key(files)])
-    return (*layers, cache.entry("layer", key, make, KEEP))
+    key = cache.digest([below.name, script, sources.key(files)])
+    return cache.entry("layer", key, make, KEEP)

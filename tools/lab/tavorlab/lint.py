@@ -7,15 +7,13 @@ import subprocess
 from pathlib import Path
 from typing import Callable, Sequence
 
-from . import base, build, sources
-from .base import CHECKOUT
+from . import base, build, layers, sources
 from .errors import LabError, say
+from .sources import CHECKOUT
 
 KERNEL_CODE = r"(drivers|include|kunit|tools/\w+/kernel)/|Kbuild$"
 MODEL = "tools/model/"
 GUEST_CODE = r"tools/\w+/guest/.*\.[ch]$"
-WARNINGS_ARE_ERRORS = ("W=1", "KCFLAGS=-Werror")
-SPARSE = ("C=1", "CF=-Wsparse-error")
 # The first pattern that matches a file gives its licence.
 LICENCES = {r"(drivers|include|kunit)/|Kbuild$": "GPL-2.0 OR Linux-OpenIB",
             MODEL: "GPL-2.0-or-later", "": "GPL-2.0"}
@@ -39,14 +37,15 @@ def _written_in(files: Sequence[str], suffix: str, program: str) -> list[str]:
 
 
 def _run(command: str, files: Sequence[str], batch: int = 1000,
-         qemu: bool = False) -> None:
+         qemu: bool = False, layer: str = "linters") -> None:
     if not files:
         return
     line = ["env", "-C", str(CHECKOUT), "xargs", "-0", f"-n{batch}",
             f"-P{os.cpu_count()}", *command.split()]
-    result = subprocess.run(base.enter(line, qemu=qemu), text=True,
-                            input="\0".join(files), stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT)
+    result = subprocess.run(
+        base.enter(line, qemu=qemu, root=layers.root(layer)), text=True,
+        input="\0".join(files), stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT)
     if result.returncode:
         raise LabError(result.stdout.strip())
 
@@ -70,19 +69,20 @@ def checkpatch(files: Sequence[str]) -> None:
          "--show-types --file", _matching(files, KERNEL_CODE), batch=8)
 
 
-def _compile_modules(files: Sequence[str], kernel: str, *more: str) -> None:
-    variables = WARNINGS_ARE_ERRORS + more
+def _compile_modules(files: Sequence[str], kernel: str,
+                     sparse: bool = False) -> None:
+    """Every build of the lab's has W=1, and takes warnings as errors."""
     code = _matching(files, KERNEL_CODE)
     others = _matching(code, "tools/")
     if len(others) < len(code):
-        build.driver(base.kernel(kernel), *variables)
+        build.driver(base.kernel(kernel), sparse)
     if others:
-        build.other_modules(base.kernel(kernel), *variables)
+        build.other_modules(base.kernel(kernel), sparse)
 
 
 def sparse(files: Sequence[str]) -> None:
     """Only the debug kernel builds all the code, KUnit suites included."""
-    _compile_modules(files, "debug", *SPARSE)
+    _compile_modules(files, "debug", sparse=True)
 
 
 def stock_kernels(files: Sequence[str]) -> None:
@@ -100,12 +100,12 @@ def model_checkpatch(files: Sequence[str]) -> None:
 
 def model_warnings(files: Sequence[str]) -> None:
     if _matching(files, MODEL):
-        build.with_model("the model with all warnings", "check-model.sh")
+        build.qemu()
 
 
 def guest_warnings(files: Sequence[str]) -> None:
     if _matching(files, GUEST_CODE):
-        build.programs("WERROR=-Werror")
+        build.programs()
 
 
 def flake8(files: Sequence[str]) -> None:
@@ -124,7 +124,8 @@ def shellcheck(files: Sequence[str]) -> None:
 def sphinx(files: Sequence[str]) -> None:
     if _matching(files, "Documentation/") and \
             (CHECKOUT / "Documentation/conf.py").exists():
-        _run("sphinx-build -q -W --keep-going Documentation", ["/tmp/html"])
+        _run("sphinx-build -q -W --keep-going Documentation", ["/tmp/html"],
+             layer="manual")
 
 
 LINTERS: Sequence[Callable[[Sequence[str]], None]] = (

@@ -10,6 +10,7 @@ from typing import Callable, Mapping
 
 from . import base, build, cache, layers, sandbox
 from .config import Config
+from .sources import RECIPES
 
 FIRST_SLOT = 4
 GUID_BASE = 0x0002_c902_0000_0000
@@ -30,22 +31,28 @@ class Images:
     qemu: Path
     payload: Path
     initrd: Path
-    roots: list[Path]
+    root: Path
     #: The file of the payload that QEMU boots.
     kernel: str
 
 
+def _root(config: Config) -> Path:
+    below = config.root or layers.root("base" if config.minimal
+                                       else layers.ORDER[-1])
+    return layers.with_packages(below, config.packages)
+
+
 def images(config: Config) -> Images:
     """Build whatever is stale."""
-    qemu = build.qemu(config.sanitize)
+    root, qemu = _root(config), build.qemu(config.sanitize)
     payload = build.payload(base.kernel(config.kernel),
-                            need_driver="tavor" in config.drivers)
+                            need_driver="tavor" in config.drivers,
+                            minimal=config.minimal)
     initrd = build.ram_root(payload) if config.ram else payload
     # An unpacked kernel boots sooner, but not with KASAN, and QEMU would load
     # it again over the running one on waking from a suspend.
     packed = config.kernel == "debug" or config.ram
-    return Images(qemu, payload, config.initrd or initrd,
-                  layers.roots(config.layers),
+    return Images(qemu, payload, config.initrd or initrd, root,
                   "vmlinuz" if packed else "vmlinux")
 
 
@@ -56,14 +63,13 @@ def node_guid(node: int, card: int) -> int:
 def _wrap(files: Images, arguments: list[str], write: sandbox.Mounts = {}
           ) -> list[str]:
     return sandbox.wrap(
-        base.root(), ["/opt/qemu/qemu", "-nodefaults", "-display", "none",
-                      "-no-reboot", "-kernel", f"/opt/lab/{files.kernel}",
-                      *arguments],
+        layers.root("base"),
+        ["/opt/qemu/qemu", "-nodefaults", "-display", "none", "-no-reboot",
+         "-kernel", f"/opt/lab/{files.kernel}", *arguments],
         read={"/opt/qemu": files.qemu, "/opt/lab": files.payload,
-              "/opt/initrd": files.initrd},
+              "/opt/initrd": files.initrd, "/opt/root": files.root},
         write=write,
-        options=[*layers.union(files.roots, "/opt/root"),
-                 "--dev-bind-try", "/dev/kvm", "/dev/kvm",
+        options=["--dev-bind-try", "/dev/kvm", "/dev/kvm",
                  "--setenv", "ASAN_OPTIONS", "detect_leaks=0",
                  "--setenv", "UBSAN_OPTIONS", "print_stacktrace=1"])
 
@@ -102,8 +108,9 @@ def _tsc_khz(config: Config) -> int:
     """
     def make(new: Path) -> None:
         (new / "khz").write_text(cache.step("the clock rate", sandbox.wrap(
-            base.root(), ["sh", "-c", "cc -o /tmp/tsc /opt/tsc.c && /tmp/tsc"],
-            read={"/opt/tsc.c": base.RECIPES / "tsc.c"}), quiet=True))
+            layers.root("base"),
+            ["sh", "-c", "cc -o /tmp/tsc /opt/tsc.c && /tmp/tsc"],
+            read={"/opt/tsc.c": RECIPES / "tsc.c"}), quiet=True))
 
     if config.icount:
         return 1_000_000

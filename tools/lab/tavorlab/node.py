@@ -3,6 +3,7 @@
 
 import contextlib
 import re
+import shlex
 import socket
 import subprocess
 import threading
@@ -148,8 +149,16 @@ class Node:
     def wait_until(self, command: str,
                    timeout: float = DEFAULT_TIMEOUT) -> None:
         """Repeat a command until it succeeds."""
-        wait_for(lambda: not self.run(command, check=False).status,
-                 f"'{command}' on {self.name}", timeout)
+        # The loop runs in the guest, where each new shell is slow. Its pause
+        # is a wait for input that never comes, which starts no program.
+        job = self.start(f"until (eval {shlex.quote(command)}) </dev/null "
+                         f"&>/dev/null; do read -t {POLL_SECONDS}; done",
+                         stdin=None)
+        if not self.agent.wait(lambda: job.status is not None, timeout):
+            job.kill()
+            raise Timeout(f"timed out after {timeout:g} s waiting for "
+                          f"'{command}' on {self.name}")
+        job.wait()
 
     def dmesg(self, clear: bool = False) -> str:
         return self.out("dmesg --read-clear" if clear else "dmesg")

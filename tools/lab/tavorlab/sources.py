@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache
-from .base import CHECKOUT
 
+LAB = Path(__file__).resolve().parents[1]
+CHECKOUT = LAB.parents[1]
+RECIPES = LAB / "recipes"
 # What make, Python or an editor may have left among the sources.
 PRODUCTS = (".*", "*~", "*.o", "*.ko", "*.mod", "*.mod.c", "*.gcno", "*.pyc",
             "modules.order", "Module.symvers")
@@ -39,6 +41,14 @@ def key(files: Snapshot) -> str:
                         for part in (f"{name} {file.executable}", file.data))
 
 
+def recipe_key(*names: str) -> str:
+    """Digest recipes. Rewording a comment does not cost a rebuild."""
+    return cache.digest(
+        line for name in names
+        for line in (RECIPES / name).read_text().splitlines()
+        if line and (not line.startswith("#") or "CONFIG_" in line))
+
+
 def mirror(files: Snapshot, folder: Path) -> None:
     """Bring a build's copy up to date, touching only what has changed."""
     manifest = folder / MANIFEST
@@ -50,5 +60,7 @@ def mirror(files: Snapshot, folder: Path) -> None:
         path = folder / name
         if not path.exists() or path.read_bytes() != file.data:
             path.parent.mkdir(parents=True, exist_ok=True)
+            # It may be a hard link.
+            path.unlink(missing_ok=True)
             path.write_bytes(file.data)
         path.chmod(0o755 if file.executable else 0o644)

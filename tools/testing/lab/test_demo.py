@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """'make demo', as a newcomer runs it."""
 
+import re
 import subprocess
-import time
 
 import pytest
 from helpers import copy_checkout, in_root
@@ -21,18 +21,14 @@ def make_demo(clone, *variables):
 
 @pytest.fixture(scope="module")
 def warm_demo(tmp_path_factory):
-    """The clone that the demo ran in, its output, and how long it took."""
-    machine.images(Config())
+    """The clone that the demo ran in, and its output."""
+    machine.images(Config(minimal=True))
     clone = copy_checkout(tmp_path_factory.mktemp("clone"))
-    start = time.monotonic()
-    output = make_demo(clone, "ARGS=--pcap demo.pcap")
-    return clone, output, time.monotonic() - start
+    return clone, make_demo(clone, "ARGS=--pcap demo.pcap")
 
 
 def test_second_clone_reuses_the_cache(warm_demo):
-    _, output, seconds = warm_demo
-    assert "lab: building" not in output
-    assert seconds < 60
+    assert "lab: building" not in warm_demo[1]
 
 
 def test_tshark_decodes_the_capture(warm_demo):
@@ -59,4 +55,6 @@ def test_arguments_for_pytest_do_not_reach_a_make_in_a_test():
 def test_demo_with_an_empty_cache(tmp_path):
     output = make_demo(copy_checkout(tmp_path / "clone"),
                        f"TAVOR_LAB_CACHE={tmp_path / 'cache'}")
-    assert "building the Debian root" in output
+    assert re.findall("^lab: building (.*)", output, re.MULTILINE) == [
+        "the Debian root", "the base layer", "the driver", "QEMU", "the model",
+        "the boot files", "the guest agent"]

@@ -12,11 +12,13 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import copy_checkout
-from tavorlab import base, cache, wait_for
+from helpers import copy_checkout, in_root
+from tavorlab import base, cache, layers, sources, wait_for
 
-LAB = base.LAB / "lab"
+LAB = sources.LAB / "lab"
 BARE = ("--nodes", "1", "--driver", "none")
+#: For unshare: become a user with no capability, who still owns the cache.
+UNPRIVILEGED = ("--map-user=1000", "--map-group=1000")
 
 
 def lab_command(*arguments, program=LAB, **options):
@@ -63,6 +65,9 @@ def end_with_signal(process, number):
     ("--timeout 0", "is not a time in seconds"),
     ("--share /no/such/folder", "not a folder"),
     ("--pcap /no/such/folder/file", "no folder /no/such/folder"),
+    ("--package ../hello", "not the name of a Debian package"),
+    ("--package gcc-", "not the name of a Debian package"),
+    ("--package hello --ram", "no added packages"),
     ("--icount", "one node with one CPU")])
 def test_bad_option(options, message):
     result = lab_command("run", *options.split(), "--", "true")
@@ -74,6 +79,7 @@ def test_card_option_that_the_model_refuses():
     assert result.returncode == 1 and "colour" in result.stderr
 
 
+@pytest.mark.long
 def test_nodes_are_ready_and_stay_up(tmp_path, driver):
     """Node 1 ends at once, and must still answer node 2."""
     script = """echo "$LAB_NODE $(id -u)" >/mnt/share/$LAB_NODE; printf %s "$0"
@@ -88,6 +94,7 @@ def test_nodes_are_ready_and_stay_up(tmp_path, driver):
                                                                 "2 0\n"]
 
 
+@pytest.mark.long
 def test_timeout():
     result = lab_command("run", *BARE, "--timeout", "1", "--", "sleep", "99")
     assert result.returncode == 124 and "timed out after 1 s" in result.stderr
@@ -106,6 +113,7 @@ def test_warning_and_violation_fail_a_command_that_succeeds():
     assert "tavor: violation: " in result.stderr
 
 
+@pytest.mark.long
 def test_panic_names_its_log():
     result = lab_command("run", *BARE, "--", "sh", "-c",
                          "echo c >/proc/sysrq-trigger")
@@ -113,11 +121,13 @@ def test_panic_names_its_log():
     assert "Kernel panic" in result.stderr and "node1.console" in result.stderr
 
 
+@pytest.mark.long
 def test_shell_runs_a_script():
     result = lab_command("shell", *BARE, input="hostname\nexit 3\n")
     assert (result.returncode, result.stdout) == (3, "node1\n")
 
 
+@pytest.mark.long
 def test_shell_on_a_terminal_passes_ctrl_c_to_the_guest():
     ours, theirs = pty.openpty()
     with subprocess.Popen([LAB, "shell", *BARE], stdin=theirs, stdout=theirs,
@@ -134,14 +144,35 @@ def test_shell_on_a_terminal_passes_ctrl_c_to_the_guest():
     os.close(ours)
 
 
-def test_lab_needs_no_privilege():
-    """Root becomes a user with no capability, who still owns the cache."""
-    result = lab_command("--map-user=1000", "--map-group=1000", LAB, "run",
-                         *BARE, "--", "id", "-u", program="unshare")
-    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
+def test_package_is_added_without_privilege():
+    """This package has a dependency, makes a user and gives files to it."""
+    result = lab_command(*UNPRIVILEGED, LAB, "run", *BARE, "--package",
+                         "nfs-common", "--", "sh", "-ec",
+                         "id -u; id -un statd; rpcinfo -p 2>&1 | grep -q "
+                         "portmapper; showmount --version; exit 7",
+                         program="unshare")
+    assert result.returncode == 7, result.stderr
+    assert result.stdout.startswith("0\nstatd\nshowmount for ")
+    assert "statd" not in (layers.root() / "etc/passwd").read_text()
+    assert not (layers.root() / "usr/sbin/showmount").exists()
+
+    result = lab_command("exec", "--package", "nfs-common", "--", "showmount",
+                         "--version")
+    assert result.stdout.startswith("showmount for ")
+    assert "lab: building" not in result.stderr
+
+
+@pytest.mark.long
+def test_unknown_package_is_named():
+    """To apt, a name with a dot could also be a pattern."""
+    result = lab_command("exec", "--package", "h.llo", "--", "true")
+    assert result.returncode == 1
+    assert "Unable to locate package h.llo" in result.stderr
+    assert not list(cache.directory("root-packages").glob("*.new"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_interrupted_run_leaves_no_machine(number):
     with subprocess.Popen([LAB, "run", *BARE, "--", "sh", "-c",
                            "echo up; sleep 999"],
@@ -161,6 +192,7 @@ def clone(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_interrupted_build_is_not_taken_for_finished(clone, number):
     """This build never ends by itself, so a second run must start it anew."""
     folder = clone / "tools/testing/kernel"
@@ -178,6 +210,7 @@ def test_interrupted_build_is_not_taken_for_finished(clone, number):
         assert number == signal.SIGKILL or not left
 
 
+@pytest.mark.long
 def test_failed_build_names_its_cause_and_its_log(clone):
     (clone / "tools/testing/kernel/one.c").write_text("#error on purpose\n")
     result = lab_command("build", "guest", program=clone / "tools/lab/lab")
@@ -192,9 +225,37 @@ def test_missing_host_tool_is_named(tmp_path):
     assert "apt-get install -y bubblewrap" in result.stderr
 
 
-def test_exec_runs_in_the_root():
-    result = lab_command("exec", "--", "sh", "-c", "ls test_demo.py "
-                         "$KDIR/.config && cut -d . -f 1 /etc/debian_version; "
-                         "exit 5",
+def test_setup_installs_with_sudo(tmp_path):
+    """The host is a folder of programs, whose sudo only records its command."""
+    for name, script in (("sudo", f'echo "$@" >{tmp_path}/asked'),
+                         ("apt-get", "exit 1"), ("mmdebstrap", "exit 1")):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    result = lab_command(*UNPRIVILEGED, sys.executable, LAB, "setup",
+                         program=shutil.which("unshare"),
+                         env={"PATH": str(tmp_path)})
+    assert result.returncode == 0, result.stderr
+    assert "apt-get install -y bubblewrap uidmap python3-pytest-xdist " in \
+        (tmp_path / "asked").read_text()
+
+
+def test_patch_that_no_longer_applies_is_named(tmp_path):
+    """As when Debian's QEMU has gained the same correction."""
+    patch = sources.RECIPES / "patches/stale-int3.patch"
+    name = "target/i386/tcg/excp_helper.c"
+    (tmp_path / name).parent.mkdir(parents=True)
+    shutil.copy(base.qemu_tree() / "src" / name, tmp_path / name)
+    result = in_root("env", "-C", "/mnt/share",
+                     sources.RECIPES / "apply-patches.sh", patch,
+                     share=tmp_path, check=False)
+    assert result.returncode == 1
+    assert "stale-int3.patch no longer applies" in result.stderr
+
+
+def test_exec_finds_every_layer():
+    script = """ls test_demo.py $KDIR/.config /boot/vmlinuz-6.1.* /opt/linux
+        which tshark dkms sparse sphinx-build powerpc64-linux-gnu-gcc
+        cut -d . -f 1 /etc/debian_version; exit 5"""
+    result = lab_command("exec", "--", "sh", "-ec", script,
                          cwd=Path(__file__).parent)
     assert result.returncode == 5 and result.stdout.endswith("\n13\n")

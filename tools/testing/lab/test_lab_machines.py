@@ -2,13 +2,15 @@
 """What the lab offers to tests."""
 
 import os
+import re
 import time
 
 import pytest
 from helpers import pci_address
-from tavorlab import LabError, Timeout
+from tavorlab import LabError, Timeout, base
 
-pytestmark = pytest.mark.lab(nodes=1, driver="none", cards=2, card="id=6278")
+pytestmark = pytest.mark.lab(nodes=1, driver="none", cards=2, card="id=6278",
+                             cpus=2)
 
 
 def test_streams_and_status(node):
@@ -25,6 +27,30 @@ def test_command_that_overruns_is_killed(node):
     with pytest.raises(Timeout):
         node.run("sleep 777 | cat", timeout=0.5)
     node.wait_until("! pgrep -x sleep", 10)
+
+
+def test_waiting_ends_with_the_condition_or_the_time(node):
+    node.start("sleep 0.3; touch '/tmp/it has come'")
+    node.wait_until("test -e '/tmp/it has come' || exit 1")
+    node.run("rm '/tmp/it has come'")
+    with pytest.raises(Timeout, match="waiting for 'false' on node 1"):
+        node.wait_until("false", 0.5)
+
+
+def test_every_module_of_a_stock_kernel_is_found(node):
+    def names(index):
+        return {line.split("/")[-1] for line in re.findall(
+            r"^(\S+?)\.ko", index, re.MULTILINE)}
+
+    kernel = base.kernel(node.config.kernel)
+    if kernel.name == "debug":
+        pytest.skip("the debug kernel has few modules")
+    index = f"{kernel.modules}/modules.dep"
+    stock = names((kernel.root / index[1:]).read_text())
+    assert len(stock) > 1000
+    assert stock < names(node.out(f"cat {index}"))
+    node.run("modprobe -a bonding nfs tun && ip tuntap add mode tun && "
+             "grep -w nfs /proc/filesystems && ip link show bond0")
 
 
 def test_guest_clock_keeps_the_hosts_pace(node):
@@ -69,21 +95,25 @@ def test_card_is_unplugged_and_plugged(node):
     node.wait_until(f"test -e /sys/bus/pci/devices/{first}")
 
 
-@pytest.mark.lab(cpus=2)
 @pytest.mark.parametrize("steady, moving", [(0, 1), (1, 0)])
 def test_reads_reach_their_card_while_the_map_changes(node, steady, moving):
     assert int(node.out(f"moving-map {pci_address(node, steady)} "
                         f"{pci_address(node, moving)}")) == 0
 
 
-@pytest.mark.lab(cards=0, ram=True)
+def test_patched_code_does_not_trap(node):
+    """Without the lab's correction, QEMU traps in about one round of 15."""
+    assert int(node.out("patched-code")) == 0
+
+
+@pytest.mark.long
+@pytest.mark.lab(cards=0, cpus=1, ram=True)
 def test_suspend_from_ram(node):
     node.suspend()
     assert "Waking up from system sleep state S3" in node.dmesg()
 
 
-@pytest.mark.lab(cards=0, kernel="debug", card="")
-@pytest.mark.spoils
+@pytest.mark.lab(cards=0, cpus=1, kernel="debug", card="")
 def test_debug_kernel_has_its_checks(node):
     assert "KernelAddressSanitizer initialized" in node.dmesg()
     node.run("cd /sys/kernel/debug && ls kmemleak dma-api/dump failslab "

@@ -13,7 +13,7 @@ import tempfile
 import termios
 from collections import namedtuple
 
-from tavorlab import base, build, sandbox
+from tavorlab import build, layers, sandbox
 from tavorlab.qmp import Qmp
 
 MS = 1_000_000
@@ -121,7 +121,7 @@ class BareCard:
             line += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
         self._log = tempfile.TemporaryFile("a+", errors="replace")
         self._process = subprocess.Popen(
-            sandbox.wrap(base.root(), line,
+            sandbox.wrap(layers.root("base"), line,
                          read={"/opt/qemu": build.qemu(sanitize)},
                          options=["--setenv", "ASAN_OPTIONS",
                                   "detect_leaks=0"]),

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """An owner's machine, as layers on the lab's root, and booting it.
 
-Whatever compiles or indexes runs on the host, in an overlay: an emulated CPU
-is too slow. The guest then boots exactly what that left.
+Whatever compiles or indexes runs on the host, since an emulated CPU is too
+slow. The guest then boots exactly what that left.
 """
 
 import contextlib
@@ -11,19 +11,16 @@ import re
 import subprocess
 
 from helpers import ping_both_ways
-from tavorlab import Config, Lab, base, build, layers, sources
+from tavorlab import Config, Lab, base, build, layers, sandbox, sources
 
 KERNEL = "6.12"
 PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
             "tools/packaging", "Documentation/install.rst")
 
-#: One kernel, ib_mthca in the barest initramfs, and options for ib_mthca.
+#: ib_mthca in the barest initramfs, and options for ib_mthca.
 #: Without the modules for other hardware, each depmod is many seconds shorter.
 OWNER = """
-cd /usr/lib/modules
-find . -mindepth 1 -maxdepth 1 ! -name {release} -exec rm -r {{}} +
-find /boot -type f ! -name '*-{release}' -delete
-cd {release}/kernel
+cd /usr/lib/modules/{release}/kernel
 rm -r sound net/netfilter
 find drivers fs -mindepth 1 -maxdepth 1 | grep -v -E \
     '/(infiniband|virtio|char|scsi|9p|netfs|overlayfs|configfs|autofs)$' |
@@ -74,7 +71,8 @@ def release():
 
 @functools.cache
 def owner():
-    return layers.add((), "the owner's root", OWNER.format(release=release()))
+    return layers.add(layers.root("tools"), "the owner's root",
+                      OWNER.format(release=release()))
 
 
 @functools.cache
@@ -103,38 +101,38 @@ export APT_CONFIG=/tmp/apt.conf
 {script}"""
 
 
-def look(stack, script):
+def look(root, script):
     """Run a script, read-only, on the host, and return what it prints."""
-    result = subprocess.run(layers.enter(stack, ["sh", "-e", "-c", script]),
+    result = subprocess.run(sandbox.wrap(root, ["sh", "-e", "-c", script]),
                             text=True, capture_output=True)
     assert not result.returncode, result.stdout + result.stderr
     return result.stdout
 
 
-def log(stack):
-    return (stack[-1] / "log").read_text()
+def log(root):
+    return (root / layers.LOG).read_text()
 
 
-def _initrd(stack):
+def _initrd(root):
     payload = build.payload(base.kernel(KERNEL), need_driver=False)
     files = {"mount-root": MOUNT_ROOT,
              "lab-initrd": (payload / "initrd").read_bytes()}
     return layers.add(
-        stack, "the owner's initramfs", JOIN_INITRD.format(release=release()),
+        root, "the owner's initramfs", JOIN_INITRD.format(release=release()),
         {name: sources.File(data, False) for name, data in files.items()}
-    )[-1] / "out"
+    ) / layers.OUT
 
 
 @contextlib.contextmanager
-def boot(stack, initramfs=True, systemd=True, **fields):
+def boot(root, initramfs=True, systemd=True, **fields):
     """Machines in which the lab loads no RDMA module.
 
     Without systemd, which is slow to boot, udev runs only in the initramfs.
     """
     if initramfs:
-        fields["initrd"] = _initrd(stack)
+        fields["initrd"] = _initrd(root)
     with Lab(Config(kernel=KERNEL, driver="none", systemd=systemd,
-                    layers=stack, append=KERNEL_WORDS, **fields)) as lab:
+                    root=root, append=KERNEL_WORDS, **fields)) as lab:
         # Without systemd the lab covers the root's modules with its own.
         lab.run("udevadm settle --timeout 600" if systemd
                 else "umount /usr/lib/modules", timeout=600)

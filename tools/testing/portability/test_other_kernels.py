@@ -39,23 +39,23 @@ def tree_additions():
 def in_tree(architecture):
     """Build in the kernel's tree. Return a folder with ib_tavor.o."""
     name, prefix, options = ARCHITECTURES[architecture]
-    command = ["/opt/recipes/in-tree.sh", name, prefix, f"{FOLDER}/",
+    command = ["in-tree.sh", name, prefix, f"{FOLDER}/",
                f"{FOLDER}/ib_tavor.o",
                *f"{COMMON} {options} INFINIBAND_TAVOR=m".split()]
-    setting = cache.digest([base.root().name, base.linux_source().name,
-                            base.recipe_key("in-tree.sh"), *command])
+    setting = cache.digest([layers.root("cross").name, base.linux_source().name,
+                            sources.recipe_key("in-tree.sh"), *command])
     files = tree_additions()
 
     def make(new):
         with cache.workspace(setting) as work:
-            for part in ("added", "objects"):
-                (work / part).mkdir(exist_ok=True)
-            sources.mirror(files, work / "added")
-            cache.step(f"the driver for {architecture}", sandbox.wrap(
-                base.root(), command, read={"/opt/recipes": base.RECIPES},
-                write={"/opt/work": work / "objects", "/opt/out": new},
-                options=layers.union([base.linux_source(), work / "added"],
-                                     "/opt/linux")))
+            if not (work / "objects").exists():
+                layers.link_copy([base.linux_source()], work / "linux")
+                (work / "objects").mkdir()
+            sources.mirror(files, work / "linux")
+            base.run_recipe(
+                f"the driver for {architecture}", *command,
+                root=layers.root("cross"), read={"/opt/linux": work / "linux"},
+                write={"/opt/work": work / "objects", "/opt/out": new})
 
     return cache.entry("in-tree", cache.digest([setting, sources.key(files)]),
                        make, build.KEEP)
@@ -80,7 +80,7 @@ def test_compiles_in_a_kernel_tree(architecture, header):
 def make(folder, *words, over={}):
     """Run make in the root, with some of its files replaced."""
     return subprocess.run(sandbox.wrap(
-        base.root(), ["make", "-s", "-C", "/opt/work", *words], read=over,
+        layers.root(), ["make", "-s", "-C", "/opt/work", *words], read=over,
         write={"/opt/work": folder}), text=True, capture_output=True)
 
 
@@ -106,7 +106,7 @@ def test_unsupported_kernel_gets_one_line(kernel, tmp_path):
     header = in_root("realpath", f"/usr/lib/modules/{chosen.release}/source/"
                      "include/net/devlink.h").stdout.strip()
     old = tmp_path / "devlink.h"
-    old.write_text((base.root() / header[1:]).read_text().replace("devl_", ""))
+    old.write_text((chosen.root / header[1:]).read_text().replace("devl_", ""))
     line = refusal(make(checkout, kdir, over={header: old}))
     assert "ib_tavor needs Linux 6.1 or newer" in line
 
