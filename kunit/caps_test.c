@@ -17,7 +17,7 @@ static const struct tavor_caps *query(struct kunit *test)
 {
 	struct card *card = test->priv;
 
-	KUNIT_ASSERT_EQ(test, tavor_caps_query(&card->fw), 0);
+	KUNIT_ASSERT_EQ(test, card_query(card), 0);
 	return &card->fw.caps;
 }
 
@@ -62,18 +62,18 @@ static void caps_of_tables(struct kunit *test)
 {
 	const struct tavor_caps *caps = query_odd_limits(test);
 
-	EXPECT_LIMIT(test, caps->qp, 1 << 22, 512, 512);
-	EXPECT_LIMIT(test, caps->extended_qp, 1 << 22, 0, 16);
-	EXPECT_LIMIT(test, caps->rdb, 1 << 17, 0, 32);
-	EXPECT_LIMIT(test, caps->srq, 1 << 11, 32, 64);
-	EXPECT_LIMIT(test, caps->cq, 1 << 21, 64, 256);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_QP], 1 << 22, 512, 512);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_EXTENDED_QP], 1 << 22, 0, 16);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_RDB], 1 << 17, 0, 32);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_SRQ], 1 << 11, 32, 64);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_CQ], 1 << 21, 64, 256);
 	/* A 1 is one EQ as a count, and two as a log. */
-	EXPECT_LIMIT(test, caps->eq, 32, 2, 128);
-	EXPECT_LIMIT(test, caps->mpt, 1 << 20, 4, 64);
-	EXPECT_LIMIT(test, caps->segment, 1 << 19, 8, 64);
-	EXPECT_LIMIT(test, caps->av, 1 << 18, 0, 32);
-	EXPECT_LIMIT(test, caps->mcg, 1 << 12, 2, 64);
-	EXPECT_LIMIT(test, caps->uar, SZ_4M / PAGE_SIZE, 3, 8);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_EQ], 32, 2, 128);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_MPT], 1 << 20, 4, 64);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_MTT], 1 << 19, 8, 64);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_AV], 1 << 18, 0, 32);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_MCG], 1 << 12, 2, 64);
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_UAR], SZ_4M / PAGE_SIZE, 3, 8);
 	EXPECT_LIMIT(test, caps->pd, 1 << 23, 4, 0);
 }
 
@@ -109,7 +109,7 @@ static void caps_of_old_firmware(struct kunit *test)
 	set_word(card->limits_box, 0x44, 0x00340307);
 	set_word(card->limits_box, 0x3c, 0x00000006);
 	caps = query(test);
-	KUNIT_EXPECT_EQ(test, caps->srq.max, 0);
+	KUNIT_EXPECT_EQ(test, caps->tables[TAVOR_TABLE_SRQ].max, 0);
 	KUNIT_EXPECT_EQ(test, caps->rates, 3);
 }
 
@@ -181,7 +181,7 @@ static void caps_that_cannot_be_true_are_refused(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(lies); i++) {
 		card_reset_answers(card);
 		set_word(card, lies[i].offset, lies[i].word);
-		KUNIT_EXPECT_EQ_MSG(test, tavor_caps_query(&card->fw), -ENODEV, "%s", lies[i].what);
+		KUNIT_EXPECT_EQ_MSG(test, card_query(card), -ENODEV, "%s", lies[i].what);
 	}
 }
 
@@ -192,7 +192,7 @@ static void caps_need_every_query(struct kunit *test)
 
 	for (skip = 0; skip < 4; skip++) {
 		card_refuse(card, skip, 0x01);
-		KUNIT_EXPECT_EQ(test, tavor_caps_query(&card->fw), -EIO);
+		KUNIT_EXPECT_EQ(test, card_query(card), -EIO);
 	}
 }
 

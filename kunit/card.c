@@ -10,6 +10,8 @@
 
 #include "card.h"
 #include "fw/cmdq.h"
+#include "fw/ddr/ddr.h"
+#include "hmc/ddr/ddr.h"
 
 #define HCR		0x80680
 #define HCR_GO		BIT(23)
@@ -157,17 +159,16 @@ const struct card_command *card_saw(struct kunit *test, struct card *card, u32 o
 	return found;
 }
 
-static void ignore_failure(struct tavor_fw *fw)
-{
-}
-
 static void wire_up(struct card *card)
 {
 	struct tavor_fw *fw = &card->fw;
 
 	/* Stopping the card then touches no configuration space. */
 	card->pdev.error_state = pci_channel_io_perm_failure;
+	card->hmc_ops = tavor_ddr_hmc_ops;
 	card->timeout_ms = 60 * MSEC_PER_SEC;
+	fw->ops = &tavor_ddr_fw_ops;
+	fw->hca_type = "KUnit";
 	fw->pdev = &card->pdev;
 	fw->dev = &card->platform->dev;
 	fw->wq = system_long_wq;
@@ -176,7 +177,7 @@ static void wire_up(struct card *card)
 	fw->uars.kernel_page = (void __iomem __force *)card->doorbells;
 	fw->uars.kernel_index = CARD_UAR;
 	spin_lock_init(&fw->uars.lock);
-	tavor_health_init(fw, ignore_failure);
+	tavor_health_init(fw);
 	card_reset_answers(card);
 }
 
@@ -218,7 +219,8 @@ err_card:
 /* Queries the card and lays out its memory. */
 int card_start(struct card *card, const struct tavor_request *request)
 {
-	int err = tavor_caps_query(&card->fw) ?: tavor_hmc_init(&card->hmc, &card->fw, request);
+	int err = card_query(card) ?:
+		  tavor_hmc_init(&card->hmc, &card->fw, &card->hmc_ops, request);
 
 	card->has_hmc = !err;
 	return err;

@@ -54,6 +54,8 @@ struct card_command {
 struct card {
 	struct tavor_fw fw;
 	struct tavor_hmc hmc;
+	/* a copy of the family's, which a case may change before card_start() */
+	struct tavor_hmc_ops hmc_ops;
 
 	/* The answers to queries, which a test may change */
 	__be32 fw_box[0x100 / 4];
@@ -91,6 +93,11 @@ const struct card_command *card_saw(struct kunit *test, struct card *card, u32 o
 /* For a suite whose cases each get a new card, in test->priv */
 int card_case_init(struct kunit *test);
 void card_case_exit(struct kunit *test);
+
+static inline int card_query(struct card *card)
+{
+	return card->fw.ops->query_caps(&card->fw);
+}
 
 static inline u32 command_opcode(const struct card_command *command)
 {

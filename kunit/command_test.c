@@ -59,22 +59,21 @@ static void command_that_fails_to_release_stops_the_card(struct kunit *test)
 
 static void command_init_hca(struct kunit *test)
 {
-	static const struct tavor_hca_layout layout = {
-		.qp = { 0x811000000, 1 << 16 },
-		.extended_qp = { 0x812000000, 1 << 16 },
-		.rdb = { 0x813000000, 1 << 18 },
-		.srq = { 0x814008000, 1 << 10 },
-		.cq = { 0x814400000, 1 << 15 },
-		.eq = { 0x815001000, 1 << 6 },
-		.mpt = { 0x816000000, 1 << 17 },
-		.mtt = { 0x810000000, 12345 },
-		.mcg = { 0x817000000, 1 << 13 },
-		.uar_scratch = { 0x817210000, 2048 },
-		.mcg_hashed = 4096,
+	static const struct tavor_table tables[TAVOR_NUM_TABLES] = {
+		[TAVOR_TABLE_QP] = { .base = 0x811000000, .count = 1 << 16 },
+		[TAVOR_TABLE_EXTENDED_QP] = { .base = 0x812000000, .count = 1 << 16 },
+		[TAVOR_TABLE_RDB] = { .base = 0x813000000, .count = 1 << 18 },
+		[TAVOR_TABLE_SRQ] = { .base = 0x814008000, .count = 1 << 10 },
+		[TAVOR_TABLE_CQ] = { .base = 0x814400000, .count = 1 << 15 },
+		[TAVOR_TABLE_EQ] = { .base = 0x815001000, .count = 1 << 6 },
+		[TAVOR_TABLE_MPT] = { .base = 0x816000000, .count = 1 << 17 },
+		[TAVOR_TABLE_MTT] = { .base = 0x810000000, .count = 12345 },
+		[TAVOR_TABLE_MCG] = { .base = 0x817000000, .count = 1 << 13, .entry_size = 256 },
+		[TAVOR_TABLE_UAR] = { .base = 0x817210000, .count = 2048 },
 	};
 	struct card *card = started_card(test);
 
-	KUNIT_ASSERT_EQ(test, tavor_cmd_init_hca(&card->fw, &layout), 0);
+	KUNIT_ASSERT_EQ(test, tavor_cmd_init_hca(&card->fw, tables, 4096), 0);
 	EXPECT_BOX(test, card_saw(test, card, OP_INIT_HCA)->box, 0x200,
 		   0x14, IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 3 : 1,
 		   0x30, 8, 0x34, 0x11000010,
@@ -104,6 +103,10 @@ static void command_init_ib(struct kunit *test)
 static void command_mad_modifiers(struct kunit *test)
 {
 	void *mad = kunit_kzalloc(test, 0x100, GFP_KERNEL);
+	struct tavor_mad_origin origin = {
+		.grh = "the GRH is copied as it is, all 40 bytes", .local_qpn = 1,
+		.remote_qpn = 0x123456, .slid = 0xabcd, .pkey_index = 5, .sl = 9, .path_bits = 0x45,
+	};
 	struct tavor_mad_request request = { .mad = mad, .port = 2, .skip_mkey = true };
 	struct card *card = test->priv;
 
@@ -113,11 +116,14 @@ static void command_mad_modifiers(struct kunit *test)
 		     ANY, ANY, 2, ANY, ANY, ANY, 0x00801024);
 
 	request = (struct tavor_mad_request) {
-		.mad = mad, .origin = mad, .port = 1, .slid = 0xabcd, .skip_bkey = true,
+		.mad = mad, .origin = &origin, .port = 1, .skip_bkey = true,
 	};
 	KUNIT_ASSERT_EQ(test, tavor_cmd_mad(&card->fw, &request, mad), 0);
 	EXPECT_WORDS(test, card_saw(test, card, OP_MAD_IFC)->hcr,
 		     ANY, ANY, 0xabcd0001, ANY, ANY, ANY, 0x00806024);
+	EXPECT_WORDS(test, card_saw(test, card, OP_MAD_IFC)->box + 0x100 / 4,
+		     1, 0, 0x123456, 0x90c5abcd, 5);
+	KUNIT_EXPECT_MEMEQ(test, card_saw(test, card, OP_MAD_IFC)->box + 0x140 / 4, origin.grh, 40);
 }
 
 static void expect_eq(struct kunit *test, bool msix, u32 flags, u32 selector)
@@ -231,7 +237,53 @@ static void region_that_fails_leaves_nothing(struct kunit *test)
 		KUNIT_EXPECT_EQ(test, map_pages(card, &region, 600, 600), -EIO);
 	}
 	KUNIT_EXPECT_EQ(test, card->hmc.pool.stats.used, 0);
-	KUNIT_EXPECT_EQ(test, tavor_ids_used(&card->hmc.ids[TAVOR_ID_KEY]), 16);
+	KUNIT_EXPECT_EQ(test, tavor_ids_used(&card->hmc.ids[TAVOR_ID_MPT]), 16);
+}
+
+static struct {
+	u32 entries[TAVOR_NUM_TABLES];
+	enum tavor_table_id refused;
+} mapped;
+
+static int count_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
+{
+	if (id == mapped.refused)
+		return -ENOMEM;
+	mapped.entries[id] += count;
+	return 0;
+}
+
+static void count_unmap(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
+{
+	mapped.entries[id] -= count;
+}
+
+static void entries_are_mapped_while_they_are_held(struct kunit *test)
+{
+	struct card *card = test->priv;
+	struct tavor_region region;
+
+	mapped.refused = TAVOR_TABLE_QP;
+	card->hmc_ops.map = count_map;
+	card->hmc_ops.unmap = count_unmap;
+	started_card(test);
+	KUNIT_EXPECT_EQ(test, tavor_special_qpn_claim(&card->hmc, 1024), -ENOMEM);
+	KUNIT_ASSERT_EQ(test, map_pages(card, &region, 17, 17), 0);
+	KUNIT_EXPECT_EQ(test, mapped.entries[TAVOR_TABLE_MTT], 3);
+	KUNIT_EXPECT_EQ(test, mapped.entries[TAVOR_TABLE_MPT], 1);
+	tavor_region_destroy(&card->hmc, &region);
+
+	mapped.refused = TAVOR_TABLE_MPT;
+	KUNIT_EXPECT_EQ(test, map_pages(card, &region, 17, 17), -ENOMEM);
+	mapped.refused = TAVOR_TABLE_MTT;
+	KUNIT_EXPECT_EQ(test, map_pages(card, &region, 17, 17), -ENOMEM);
+	KUNIT_ASSERT_EQ(test, tavor_special_qpn_claim(&card->hmc, 1024), 0);
+	KUNIT_EXPECT_EQ(test, mapped.entries[TAVOR_TABLE_QP], 1);
+	tavor_special_qpn_release(&card->hmc, 1024);
+
+	KUNIT_EXPECT_NULL(test, memchr_inv(mapped.entries, 0, sizeof(mapped.entries)));
+	KUNIT_EXPECT_EQ(test, card->hmc.pool.stats.used, 0);
+	KUNIT_EXPECT_EQ(test, tavor_ids_used(&card->hmc.ids[TAVOR_ID_MPT]), 16);
 }
 
 static struct kunit_case command_cases[] = {
@@ -245,6 +297,7 @@ static struct kunit_case command_cases[] = {
 	KUNIT_CASE(mpt_of_a_physical_region),
 	KUNIT_CASE(mpt_and_mtt_of_a_translated_region),
 	KUNIT_CASE(region_that_fails_leaves_nothing),
+	KUNIT_CASE(entries_are_mapped_while_they_are_held),
 	{}
 };
 

@@ -290,7 +290,7 @@ static const void *vector(struct rig *rig, u32 port, bool global, enum ib_rate r
 	struct rdma_ah_attr attr = rig_address(port, global);
 
 	rdma_ah_set_static_rate(&attr, rate);
-	return to_ah(rig_ah(rig, rig->pd, &attr))->av.host;
+	return to_ddr_ah(rig_ah(rig, rig->pd, &attr))->av.host;
 }
 
 static void address_vectors(struct kunit *test)

@@ -135,9 +135,11 @@ static void cqe_retires_the_unsignalled_sends_before_it(struct kunit *test)
 	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 5, NULL);
 	u32 round;
 
-	/* Four WQEs a round take the five slots from every position. */
-	for (round = 0; round < 6; round++) {
-		post_sends(rig, qp, 100, 3);
+	/* Five WQEs a round take the eight slots from every position, as the counters wrap. */
+	to_qp(qp)->sq.head = -16;
+	to_qp(qp)->sq.tail = -16;
+	for (round = 0; round < 9; round++) {
+		post_sends(rig, qp, 100, 4);
 		produce(rig, qp->qp_num, 0, post_sends(rig, qp, round, 1), SENT(0x0a));
 		polled(rig, round, IB_WC_SUCCESS);
 		expect_empty(rig);
@@ -238,6 +240,37 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	rig->ib->fw->failed = false;
 }
 
+KUNIT_DEFINE_ACTION_WRAPPER(free_direct_cq, ib_free_cq, struct ib_cq *);
+
+/* Polls a send that succeeded before the card stopped, on a direct CQ of this module's. */
+static void expect_last_send(struct rig *rig, const char *module, enum ib_wc_status status)
+{
+	struct ib_qp *qp;
+
+	rig->cq = __ib_alloc_cq(&rig->ib->ibdev, NULL, RIG_CQ_ENTRIES - 1, 0, IB_POLL_DIRECT,
+				module);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(rig->test, rig->cq);
+	KUNIT_ASSERT_EQ(rig->test, kunit_add_action_or_reset(rig->test, free_direct_cq, rig->cq),
+			0);
+	rig->produced = 0;
+	rig->init.send_cq = rig->cq;
+	rig->init.recv_cq = rig->cq;
+	qp = rig_ready_qp(rig, IB_QPT_RC, 1, NULL);
+	produce(rig, qp->qp_num, 0, post_sends(rig, qp, 1, 1), SENT(0x0a));
+	produce(rig, qp->qp_num, 0, post_receive(rig, qp, 2), RECEIVED(0x04));
+
+	rig->ib->fw->failed = true;
+	polled(rig, 1, status);
+	polled(rig, 2, IB_WC_SUCCESS);
+	rig->ib->fw->failed = false;
+}
+
+static void stopped_card_hides_successes_from_ib_srp_alone(struct kunit *test)
+{
+	expect_last_send(test->priv, "ib_srp", IB_WC_WR_FLUSH_ERR);
+	expect_last_send(test->priv, "nvme_rdma", IB_WC_SUCCESS);
+}
+
 static void cqe_of_an_srq_comes_in_any_order(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -261,9 +294,9 @@ static void cqe_of_an_srq_comes_in_any_order(struct kunit *test)
 }
 
 /* Returns the count since the last call. */
-static u64 strays(struct rig *rig, enum tavor_counter counter)
+static u64 stray_events(struct rig *rig)
 {
-	return atomic64_xchg(&rig->card->fw.counters[counter], 0);
+	return atomic64_xchg(&rig->card->fw.counters[TAVOR_COUNT_STRAY_EVENTS], 0);
 }
 
 static void expect_stray(struct rig *rig, const char *what, u32 qpn, u32 wqe, u32 last)
@@ -271,7 +304,8 @@ static void expect_stray(struct rig *rig, const char *what, u32 qpn, u32 wqe, u3
 	void *cqe = produce(rig, qpn, 0x05000003, wqe, last);
 
 	expect_empty(rig);
-	KUNIT_EXPECT_EQ_MSG(rig->test, strays(rig, TAVOR_COUNT_STRAY_COMPLETIONS), 1, "%s", what);
+	KUNIT_EXPECT_EQ_MSG(rig->test, atomic64_xchg(&rig->ib->state->stray_completions, 0), 1,
+			    "%s", what);
 	EXPECT_BITS(rig->test, cqe, 0x1c, 7, 7, 1);
 }
 
@@ -340,15 +374,15 @@ static void cq_armed_twice_in_one_place_gives_back_its_entries(struct kunit *tes
 	produce(rig, qp->qp_num, 0, post_receive(rig, qp, 0), RECEIVED(0x04));
 	KUNIT_EXPECT_EQ(test, ib_poll_cq(rig->cq, 1, &wc), 1);
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
-	KUNIT_EXPECT_EQ(test, cq->unreported, 1);
+	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 1);
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
-	KUNIT_EXPECT_EQ(test, cq->unreported, 0);
+	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 0);
 }
 
 static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
 {
 	struct tavor_eq *eq = &rig->card->fw.eqs[vector];
-	void *eqe = tavor_buf_at(&eq->ring, eq->index * 32);
+	void *eqe = tavor_buf_at(&eq->ring, (eq->cons_index & eq->mask) * 32);
 
 	memset(eqe, 0, 32);
 	set_word(eqe, 0x00, type << 16);
@@ -365,7 +399,7 @@ static void eqe_of_a_completion(struct kunit *test)
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
 	raise(rig, 2, 0x00, cqn ^ 0x10000);
 	raise(rig, 2, 0x00, cqn + 1);
-	KUNIT_EXPECT_EQ(test, strays(rig, TAVOR_COUNT_STRAY_EVENTS), 2);
+	KUNIT_EXPECT_EQ(test, stray_events(rig), 2);
 	KUNIT_EXPECT_EQ(test, rig->notified, 0);
 
 	raise(rig, 2, 0x00, cqn);
@@ -401,7 +435,7 @@ static void eqe_of_each_qp_event(struct kunit *test)
 		raise(rig, 0, types[i][0], qp->qp_num);
 		flush_work(&to_qp(qp)->event_work);
 		KUNIT_EXPECT_EQ(test, seen, BIT(types[i][1]));
-		KUNIT_EXPECT_EQ(test, strays(rig, TAVOR_COUNT_STRAY_EVENTS), 1);
+		KUNIT_EXPECT_EQ(test, stray_events(rig), 1);
 	}
 
 	/* No such CQ, port, SRQ, command or type */
@@ -410,7 +444,7 @@ static void eqe_of_each_qp_event(struct kunit *test)
 	raise(rig, 0, 0x14, 0xffffff);
 	raise(rig, 1, 0x0a, 0xffff);
 	raise(rig, 0, 0x7f, qp->qp_num);
-	KUNIT_EXPECT_EQ(test, strays(rig, TAVOR_COUNT_STRAY_EVENTS), 5);
+	KUNIT_EXPECT_EQ(test, stray_events(rig), 5);
 }
 
 static void eqe_of_each_srq_event(struct kunit *test)
@@ -424,7 +458,7 @@ static void eqe_of_each_srq_event(struct kunit *test)
 	srq->event_handler = note_event;
 	srq->srq_context = &seen;
 	raise(rig, 0, 0x12, srqn ^ 0x10000);
-	KUNIT_EXPECT_EQ(test, strays(rig, TAVOR_COUNT_STRAY_EVENTS), 1);
+	KUNIT_EXPECT_EQ(test, stray_events(rig), 1);
 	raise(rig, 0, 0x14, srqn);
 	KUNIT_EXPECT_EQ(test, seen, BIT(IB_EVENT_SRQ_LIMIT_REACHED));
 	raise(rig, 0, 0x12, srqn);
@@ -440,6 +474,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_error_stands_for_the_chains_that_it_counts),
 	KUNIT_CASE(cqe_error_stands_for_the_receives_that_it_counts),
 	KUNIT_CASE(stopped_card_fails_mads_and_flushes_none),
+	KUNIT_CASE(stopped_card_hides_successes_from_ib_srp_alone),
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),
 	KUNIT_CASE(cqe_that_cannot_be_is_counted_and_dropped),
 	KUNIT_CASE(cq_doorbells),

@@ -4,13 +4,14 @@
 #include <linux/export.h>
 
 #include "fw/cmdq.h"
-#include "fw/eq.h"
+#include "fw/ddr/ddr.h"
+#include "hmc/ddr/ddr.h"
 #include "hmc/mcg.h"
-#include "tavor.h"
+#include "hmc/region.h"
+#include "verbs/ddr/ops.h"
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
-FOR_SUITES(tavor_caps_query);
 FOR_SUITES(tavor_cmd_init_hca);
 FOR_SUITES(tavor_cmd_init_ib);
 FOR_SUITES(tavor_cmd_mad);
@@ -32,8 +33,7 @@ FOR_SUITES(tavor_ids_cleanup);
 FOR_SUITES(tavor_ids_init);
 FOR_SUITES(tavor_mcg_attach);
 FOR_SUITES(tavor_mcg_detach);
-FOR_SUITES(tavor_plan_advise);
-FOR_SUITES(tavor_plan_make);
+FOR_SUITES(tavor_page_writer_flush);
 FOR_SUITES(tavor_pool_alloc);
 FOR_SUITES(tavor_pool_cleanup);
 FOR_SUITES(tavor_pool_free);
@@ -41,11 +41,18 @@ FOR_SUITES(tavor_pool_init);
 FOR_SUITES(tavor_pool_read_stats);
 FOR_SUITES(tavor_queue_memory_alloc);
 FOR_SUITES(tavor_queue_memory_free);
-FOR_SUITES(tavor_region_batch_page);
 FOR_SUITES(tavor_region_begin);
 FOR_SUITES(tavor_region_commit);
 FOR_SUITES(tavor_region_create_physical);
 FOR_SUITES(tavor_region_destroy);
+FOR_SUITES(tavor_special_qpn_claim);
+FOR_SUITES(tavor_special_qpn_release);
 
 FOR_SUITES(tavor_verbs_register);
 FOR_SUITES(tavor_verbs_unregister);
+
+FOR_SUITES(tavor_ddr_fw_ops);
+FOR_SUITES(tavor_ddr_hmc_ops);
+FOR_SUITES(tavor_ddr_plan_advise);
+FOR_SUITES(tavor_ddr_plan_make);
+FOR_SUITES(tavor_ddr_verbs_ops);

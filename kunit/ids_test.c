@@ -94,7 +94,8 @@ static void ids_agree_over_many_histories(struct kunit *test)
 		}
 		for (index = 0; index < history.count; index++)
 			give_back(&history, index);
-		REQUIRE(dice, tavor_ids_free(&history.ids) == history.count - history.reserved);
+		REQUIRE(dice, tavor_ids_available(&history.ids) ==
+			history.count - history.reserved);
 		tavor_ids_cleanup(&history.ids);
 	}
 }

@@ -5,7 +5,7 @@
 #include <linux/sizes.h>
 
 #include "dice.h"
-#include "hmc/plan.h"
+#include "hmc/ddr/ddr.h"
 
 #define CARDS		3000
 #define REQUESTS	2000
@@ -23,17 +23,17 @@ static void usual_card(struct tavor_caps *caps, u32 mib)
 		.ddr_start = 0xc0000000,
 		.ddr_size = mib * SZ_1M,
 		.ddr_top = 0xc0000000ULL + (mib - 6) * SZ_1M,
-		.qp = { SZ_8M, 1024, 256 },
-		.extended_qp = { SZ_8M, 0, 32 },
-		.rdb = { SZ_16M, 0, 32 },
-		.srq = { 1024, 64, 32 },
-		.cq = { SZ_16M, 128, 64 },
-		.eq = { 64, 1, 64 },
-		.mpt = { SZ_16M, 16, 64 },
-		.mcg = { 8192, 0, 256 },
-		.av = { SZ_16M, 0, 32 },
-		.uar = { 2048, 1, 32 },
-		.segment = { SZ_16M, 16, 64 },
+		.tables[TAVOR_TABLE_QP] = { SZ_8M, 1024, 256 },
+		.tables[TAVOR_TABLE_EXTENDED_QP] = { SZ_8M, 0, 32 },
+		.tables[TAVOR_TABLE_RDB] = { SZ_16M, 0, 32 },
+		.tables[TAVOR_TABLE_SRQ] = { 1024, 64, 32 },
+		.tables[TAVOR_TABLE_CQ] = { SZ_16M, 128, 64 },
+		.tables[TAVOR_TABLE_EQ] = { 64, 1, 64 },
+		.tables[TAVOR_TABLE_MPT] = { SZ_16M, 16, 64 },
+		.tables[TAVOR_TABLE_MCG] = { 8192, 0, 256 },
+		.tables[TAVOR_TABLE_AV] = { SZ_16M, 0, 32 },
+		.tables[TAVOR_TABLE_UAR] = { 2048, 1, 32 },
+		.tables[TAVOR_TABLE_MTT] = { SZ_16M, 16, 64 },
 		.responder_depth = 128,
 	};
 }
@@ -49,6 +49,29 @@ static struct tavor_limit random_limit(struct dice *dice, u32 most_log, u32 log_
 	};
 }
 
+static void random_limits(struct dice *dice, struct tavor_limit *limits)
+{
+	limits[TAVOR_TABLE_QP] = random_limit(dice, 23, 8);
+	limits[TAVOR_TABLE_EXTENDED_QP] =
+		(struct tavor_limit) { limits[TAVOR_TABLE_QP].max, 0, roll_power(dice, 4, 6) };
+	limits[TAVOR_TABLE_RDB].max = roll_power(dice, 10, 24);
+	limits[TAVOR_TABLE_CQ] = random_limit(dice, 24, 6);
+	limits[TAVOR_TABLE_SRQ] = one_in(dice, 4) ? (struct tavor_limit) {} :
+						    random_limit(dice, 24, 5);
+	limits[TAVOR_TABLE_EQ] =
+		(struct tavor_limit) { roll_power(dice, 3, 6), roll_power(dice, 0, 2), 64 };
+	limits[TAVOR_TABLE_MPT] = random_limit(dice, 24, 6);
+	limits[TAVOR_TABLE_MPT].entry_size = 64;
+	limits[TAVOR_TABLE_MTT] = random_limit(dice, 28, 6);
+	limits[TAVOR_TABLE_MTT].entry_size = 64;
+	limits[TAVOR_TABLE_MCG].max = roll_power(dice, 6, 17);
+	limits[TAVOR_TABLE_MCG].reserved = roll(dice, 0, 15);
+	limits[TAVOR_TABLE_MCG].entry_size = roll_power(dice, 6, 8);
+	limits[TAVOR_TABLE_AV].max = roll_power(dice, 4, 24);
+	limits[TAVOR_TABLE_UAR] =
+		(struct tavor_limit) { roll_power(dice, 8, 13), roll(dice, 0, 15), 32 };
+}
+
 /* Any card that the queries would accept, down to ones that nothing fits */
 static void random_card(struct dice *dice, struct tavor_caps *caps)
 {
@@ -60,22 +83,7 @@ static void random_card(struct dice *dice, struct tavor_caps *caps)
 	caps->ddr_hidden = one_in(dice, 4);
 	caps->responder_depth = roll_power(dice, 0, 7);
 
-	caps->qp = random_limit(dice, 23, 8);
-	caps->extended_qp = (struct tavor_limit) { caps->qp.max, 0, roll_power(dice, 4, 6) };
-	caps->rdb.max = roll_power(dice, 10, 24);
-	caps->cq = random_limit(dice, 24, 6);
-	caps->srq = one_in(dice, 4) ? (struct tavor_limit) { .entry_size = 32 } :
-				      random_limit(dice, 24, 5);
-	caps->eq = (struct tavor_limit) { roll_power(dice, 3, 6), roll_power(dice, 0, 2), 64 };
-	caps->mpt = random_limit(dice, 24, 6);
-	caps->mpt.entry_size = 64;
-	caps->segment = random_limit(dice, 28, 6);
-	caps->segment.entry_size = 64;
-	caps->mcg.max = roll_power(dice, 6, 17);
-	caps->mcg.reserved = roll(dice, 0, 15);
-	caps->mcg.entry_size = roll_power(dice, 6, 8);
-	caps->av.max = roll_power(dice, 4, 24);
-	caps->uar = (struct tavor_limit) { roll_power(dice, 8, 13), roll(dice, 0, 15), 32 };
+	random_limits(dice, caps->tables);
 }
 
 static void random_request(struct dice *dice, struct tavor_request *request)
@@ -143,8 +151,9 @@ static void check_placement(struct trial *trial)
 	REQUIRE(dice, upper_32_bits(rdb->base) == upper_32_bits(rdb->base + bytes(rdb) - 1));
 }
 
-static void check_limit(struct trial *trial, int id, const struct tavor_limit *limit)
+static void check_limit(struct trial *trial, int id)
 {
+	const struct tavor_limit *limit = &trial->caps.tables[id];
 	const struct tavor_table *table = &trial->plan.tables[id];
 	struct dice *dice = &trial->dice;
 
@@ -160,33 +169,35 @@ static void check_limits(struct trial *trial)
 	const struct tavor_caps *caps = &trial->caps;
 	struct dice *dice = &trial->dice;
 
-	check_limit(trial, TAVOR_TABLE_QP, &caps->qp);
-	check_limit(trial, TAVOR_TABLE_EXTENDED_QP, &caps->extended_qp);
-	check_limit(trial, TAVOR_TABLE_RDB, &caps->rdb);
-	check_limit(trial, TAVOR_TABLE_CQ, &caps->cq);
-	check_limit(trial, TAVOR_TABLE_EQ, &caps->eq);
-	check_limit(trial, TAVOR_TABLE_MPT, &caps->mpt);
-	check_limit(trial, TAVOR_TABLE_MCG, &caps->mcg);
-	check_limit(trial, TAVOR_TABLE_UAR, &caps->uar);
-	if (caps->srq.max)
-		check_limit(trial, TAVOR_TABLE_SRQ, &caps->srq);
+	check_limit(trial, TAVOR_TABLE_QP);
+	check_limit(trial, TAVOR_TABLE_EXTENDED_QP);
+	check_limit(trial, TAVOR_TABLE_RDB);
+	check_limit(trial, TAVOR_TABLE_CQ);
+	check_limit(trial, TAVOR_TABLE_EQ);
+	check_limit(trial, TAVOR_TABLE_MPT);
+	check_limit(trial, TAVOR_TABLE_MCG);
+	check_limit(trial, TAVOR_TABLE_UAR);
+	if (caps->tables[TAVOR_TABLE_SRQ].max)
+		check_limit(trial, TAVOR_TABLE_SRQ);
 	else
 		REQUIRE(dice, !tables[TAVOR_TABLE_SRQ].count);
 	if (!caps->ddr_hidden)
-		check_limit(trial, TAVOR_TABLE_AV, &caps->av);
+		check_limit(trial, TAVOR_TABLE_AV);
 	else
 		REQUIRE(dice, !tables[TAVOR_TABLE_AV].count);
 
 	/* The four special QPs start at an even number. */
-	REQUIRE(dice, qp->reserved >= caps->qp.reserved + 4 && qp->reserved % 2 == 0);
+	REQUIRE(dice, qp->reserved >= caps->tables[TAVOR_TABLE_QP].reserved + 4);
+	REQUIRE(dice, qp->reserved % 2 == 0);
 	REQUIRE(dice, tables[TAVOR_TABLE_EXTENDED_QP].count == qp->count);
 	REQUIRE(dice, tables[TAVOR_TABLE_RDB].count == (u64)qp->count * trial->plan.rdb_per_qp);
 	REQUIRE(dice, trial->plan.rdb_per_qp <= caps->responder_depth);
-	REQUIRE(dice, tables[TAVOR_TABLE_UAR].count == caps->uar.max);
+	REQUIRE(dice, tables[TAVOR_TABLE_UAR].count == caps->tables[TAVOR_TABLE_UAR].max);
 
 	REQUIRE(dice, mtt->entry_size == max(64, 8 << trial->request.log_segment));
-	REQUIRE(dice, bytes(mtt) <= 64ULL * caps->segment.max);
-	REQUIRE(dice, mtt->reserved * mtt->entry_size >= 64 * caps->segment.reserved);
+	REQUIRE(dice, bytes(mtt) <= 64ULL * caps->tables[TAVOR_TABLE_MTT].max);
+	REQUIRE(dice, mtt->reserved * mtt->entry_size >=
+		64 * caps->tables[TAVOR_TABLE_MTT].reserved);
 	REQUIRE(dice, mtt->reserved < mtt->count);
 }
 
@@ -194,7 +205,8 @@ static void check_limits(struct trial *trial)
 static void check_no_waste(struct trial *trial)
 {
 	const struct tavor_table *tables = trial->plan.tables, *mtt = &tables[TAVOR_TABLE_MTT];
-	u64 end = min(trial->caps.ddr_top, mtt->base + 64ULL * trial->caps.segment.max);
+	u64 most = 64ULL * trial->caps.tables[TAVOR_TABLE_MTT].max;
+	u64 end = min(trial->caps.ddr_top, mtt->base + most);
 	u64 start = trial->caps.ddr_start;
 	int id;
 
@@ -238,7 +250,7 @@ static void check_plan(struct trial *trial)
 
 static int make(struct trial *trial)
 {
-	int err = tavor_plan_make(&trial->caps, &trial->request, &trial->plan);
+	int err = tavor_ddr_plan_make(&trial->caps, &trial->request, &trial->plan);
 
 	if (err)
 		REQUIRE(&trial->dice, err == -ENOSPC);
@@ -250,6 +262,7 @@ static int make(struct trial *trial)
 static void plan_defaults_fit_random_cards(struct kunit *test)
 {
 	struct trial *trial = test->priv;
+	const struct tavor_limit *limits = trial->caps.tables, *mtt = &limits[TAVOR_TABLE_MTT];
 	u32 seed, whole = 0, shrunk = 0, refused = 0;
 
 	for (seed = 0; seed < CARDS; seed++) {
@@ -257,8 +270,8 @@ static void plan_defaults_fit_random_cards(struct kunit *test)
 		if (make(trial)) {
 			/* The largest reserved ranges and fixed tables take far less. */
 			REQUIRE(&trial->dice, trial->caps.ddr_size < SZ_32M ||
-				trial->caps.rdb.max <= trial->caps.qp.reserved ||
-				trial->caps.segment.max < 2 * trial->caps.segment.reserved + 4096);
+				limits[TAVOR_TABLE_RDB].max <= limits[TAVOR_TABLE_QP].reserved ||
+				mtt->max < 2 * mtt->reserved + 4096);
 			refused++;
 		} else if (trial->plan.shrunk) {
 			shrunk++;
@@ -276,7 +289,7 @@ static bool check_advice(struct trial *trial)
 	struct dice *dice = &trial->dice;
 	int id;
 
-	if (tavor_plan_advise(&trial->caps, &trial->request)) {
+	if (tavor_ddr_plan_advise(&trial->caps, &trial->request)) {
 		trial->request = (struct tavor_request) { .log_segment = refused.log_segment };
 		REQUIRE(dice, make(trial));
 		return false;

@@ -2,13 +2,13 @@
 /* An RDMA device on a card made of RAM. Registering is slow, so a suite's cases share one. */
 
 #include "rig.h"
-#include "verbs/register.h"
+#include "verbs/ddr/ops.h"
 
 static struct {
 	struct card *card;
 	struct tavor_eq eqs[RIG_EQS];
 	struct tavor_queue_memory rings[RIG_EQS];
-	struct tavor_identity identity;
+	struct tavor_verbs_state state;
 	struct tavor_ibdev *ib;
 } shared;
 
@@ -35,7 +35,7 @@ void rig_suite_exit(struct kunit_suite *suite)
 	u32 i;
 
 	if (!IS_ERR_OR_NULL(shared.ib))
-		tavor_verbs_unregister(shared.ib, &shared.identity);
+		tavor_verbs_unregister(shared.ib);
 	for (i = 0; i < card->fw.num_eqs; i++) {
 		tavor_eq_destroy(&shared.eqs[i]);
 		tavor_queue_memory_free(&card->hmc, &shared.rings[i]);
@@ -63,8 +63,8 @@ int rig_suite_init(struct kunit_suite *suite)
 	while (!err && card->fw.num_eqs < RIG_EQS)
 		err = add_eq(card);
 	if (!err) {
-		strscpy(shared.identity.name, "tavor_test", sizeof(shared.identity.name));
-		shared.ib = tavor_verbs_register(&card->hmc, &shared.identity);
+		strscpy(shared.state.name, "tavor_test", sizeof(shared.state.name));
+		shared.ib = tavor_verbs_register(&card->hmc, &tavor_ddr_verbs_ops, &shared.state);
 		err = PTR_ERR_OR_ZERO(shared.ib);
 	}
 	if (err)

@@ -4,7 +4,7 @@
 #define _TAVOR_KUNIT_RIG_H
 
 #include "card.h"
-#include "verbs/queue.h"
+#include "verbs/ddr/ddr.h"
 
 #define RIG_EQS		3
 #define RIG_EQ_ENTRIES	64

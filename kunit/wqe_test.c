@@ -120,7 +120,7 @@ static void wqe_of_each_ud_operation(struct kunit *test)
 	struct rig *rig = test->priv;
 	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_UD, 8, NULL);
 	struct ib_ah *ah = rig_ah(rig, rig->pd, &attr);
-	u64 address = be64_to_cpu(to_ah(ah)->av.address);
+	u64 address = be64_to_cpu(to_ddr_ah(ah)->av.address);
 
 	KUNIT_EXPECT_TRUE(test, IS_ALIGNED(address, 32));
 	EXPECT_WORDS(test, post(test, qp, datagram(test, IB_WR_SEND, 0, ah), 0x0a, 5),
@@ -216,6 +216,23 @@ static void wqe_links_of_chains(struct kunit *test)
 	post(test, qp, request(test, IB_WR_SEND, 0), 0x0a, 2);
 	EXPECT_WORDS(test, third + 4, 0x82);
 	expect_refusal(test, qp, request(test, IB_WR_SEND, 0), -ENOMEM);
+}
+
+/* The chain's last WQE takes the slot of the one that would have linked to its first. */
+static void wqe_chain_that_fills_the_ring_ends(struct kunit *test)
+{
+	struct ib_qp *qp = rig_ready_qp(test->priv, IB_QPT_RC, 2, NULL);
+	struct ib_recv_wr second = {}, first = { .next = &second };
+	union request *chain = request(test, IB_WR_SEND, 0);
+	void *wqe;
+
+	chain->wr.next = &request(test, IB_WR_SEND, 0)->wr;
+	EXPECT_WORDS(test, rig_wqe(qp, post(test, qp, chain, 0x0a, 2)), 0, 0, 1, ANY, POINTER);
+
+	KUNIT_ASSERT_EQ(test, ib_post_recv(qp, &first, NULL), 0);
+	wqe = rig_wqe(qp, rig_doorbell(test->priv, DB_RECEIVE));
+	EXPECT_WORDS(test, wqe + 4, 0x81);
+	EXPECT_WORDS(test, rig_wqe(qp, wqe) + 4, 0x80);
 }
 
 static void wqe_chain_ends_before_a_bad_request(struct kunit *test)
@@ -387,6 +404,7 @@ static struct kunit_case wqe_cases[] = {
 	KUNIT_CASE(wqe_gather_list),
 	KUNIT_CASE(wqe_inline_data),
 	KUNIT_CASE(wqe_links_of_chains),
+	KUNIT_CASE(wqe_chain_that_fills_the_ring_ends),
 	KUNIT_CASE(wqe_chain_ends_before_a_bad_request),
 	KUNIT_CASE(wqe_of_qp0),
 	KUNIT_CASE(second_qp0_is_refused_and_harms_nothing),

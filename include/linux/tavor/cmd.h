@@ -8,69 +8,67 @@
 #include <linux/stddef.h>
 #include <linux/types.h>
 
-enum tavor_opcode {
-	TAVOR_CMD_SYS_EN		= 0x01,
-	TAVOR_CMD_SYS_DIS		= 0x02,
-	TAVOR_CMD_QUERY_DEV_LIM		= 0x03,
-	TAVOR_CMD_QUERY_FW		= 0x04,
-	TAVOR_CMD_QUERY_DDR		= 0x05,
-	TAVOR_CMD_QUERY_ADAPTER		= 0x06,
-	TAVOR_CMD_INIT_HCA		= 0x07,
-	TAVOR_CMD_CLOSE_HCA		= 0x08,
-	TAVOR_CMD_INIT_IB		= 0x09,
-	TAVOR_CMD_CLOSE_IB		= 0x0a,
-	TAVOR_CMD_SET_IB		= 0x0c,
-	TAVOR_CMD_SW2HW_MPT		= 0x0d,
-	TAVOR_CMD_HW2SW_MPT		= 0x0f,
-	TAVOR_CMD_WRITE_MTT		= 0x11,
-	TAVOR_CMD_MAP_EQ		= 0x12,
-	TAVOR_CMD_SW2HW_EQ		= 0x13,
-	TAVOR_CMD_HW2SW_EQ		= 0x14,
-	TAVOR_CMD_SW2HW_CQ		= 0x16,
-	TAVOR_CMD_HW2SW_CQ		= 0x17,
-	TAVOR_CMD_RST2INIT_QP		= 0x19,
-	TAVOR_CMD_INIT2RTR_QP		= 0x1a,
-	TAVOR_CMD_RTR2RTS_QP		= 0x1b,
-	TAVOR_CMD_RTS2RTS_QP		= 0x1c,
-	TAVOR_CMD_SQERR2RTS_QP		= 0x1d,
-	TAVOR_CMD_2ERR_QP		= 0x1e,
-	TAVOR_CMD_RTS2SQD_QP		= 0x1f,
-	TAVOR_CMD_SQD2RTS_QP		= 0x20,
-	TAVOR_CMD_2RST_QP		= 0x21,
-	TAVOR_CMD_QUERY_QP		= 0x22,
-	TAVOR_CMD_CONF_SPECIAL_QP	= 0x23,
-	TAVOR_CMD_MAD_IFC		= 0x24,
-	TAVOR_CMD_WRITE_MGM		= 0x26,
-	TAVOR_CMD_MGID_HASH		= 0x27,
-	TAVOR_CMD_RESIZE_CQ		= 0x2c,
-	TAVOR_CMD_INIT2INIT_QP		= 0x2d,
-	TAVOR_CMD_NOP			= 0x31,
-	TAVOR_CMD_SW2HW_SRQ		= 0x35,
-	TAVOR_CMD_HW2SW_SRQ		= 0x36,
-	TAVOR_CMD_QUERY_SRQ		= 0x37,
-	TAVOR_CMD_SQD2SQD_QP		= 0x38,
-	TAVOR_CMD_ARM_SRQ		= 0x40,
-};
+/* Opcodes. These and the statuses are macros so that trace tools see their values. */
+#define TAVOR_CMD_SYS_EN		0x01
+#define TAVOR_CMD_SYS_DIS		0x02
+#define TAVOR_CMD_QUERY_DEV_LIM		0x03
+#define TAVOR_CMD_QUERY_FW		0x04
+#define TAVOR_CMD_QUERY_DDR		0x05
+#define TAVOR_CMD_QUERY_ADAPTER		0x06
+#define TAVOR_CMD_INIT_HCA		0x07
+#define TAVOR_CMD_CLOSE_HCA		0x08
+#define TAVOR_CMD_INIT_IB		0x09
+#define TAVOR_CMD_CLOSE_IB		0x0a
+#define TAVOR_CMD_SET_IB		0x0c
+#define TAVOR_CMD_SW2HW_MPT		0x0d
+#define TAVOR_CMD_HW2SW_MPT		0x0f
+#define TAVOR_CMD_WRITE_MTT		0x11
+#define TAVOR_CMD_MAP_EQ		0x12
+#define TAVOR_CMD_SW2HW_EQ		0x13
+#define TAVOR_CMD_HW2SW_EQ		0x14
+#define TAVOR_CMD_SW2HW_CQ		0x16
+#define TAVOR_CMD_HW2SW_CQ		0x17
+#define TAVOR_CMD_RST2INIT_QP		0x19
+#define TAVOR_CMD_INIT2RTR_QP		0x1a
+#define TAVOR_CMD_RTR2RTS_QP		0x1b
+#define TAVOR_CMD_RTS2RTS_QP		0x1c
+#define TAVOR_CMD_SQERR2RTS_QP		0x1d
+#define TAVOR_CMD_2ERR_QP		0x1e
+#define TAVOR_CMD_RTS2SQD_QP		0x1f
+#define TAVOR_CMD_SQD2RTS_QP		0x20
+#define TAVOR_CMD_2RST_QP		0x21
+#define TAVOR_CMD_QUERY_QP		0x22
+#define TAVOR_CMD_CONF_SPECIAL_QP	0x23
+#define TAVOR_CMD_MAD_IFC		0x24
+#define TAVOR_CMD_WRITE_MGM		0x26
+#define TAVOR_CMD_MGID_HASH		0x27
+#define TAVOR_CMD_RESIZE_CQ		0x2c
+#define TAVOR_CMD_INIT2INIT_QP		0x2d
+#define TAVOR_CMD_NOP			0x31
+#define TAVOR_CMD_SW2HW_SRQ		0x35
+#define TAVOR_CMD_HW2SW_SRQ		0x36
+#define TAVOR_CMD_QUERY_SRQ		0x37
+#define TAVOR_CMD_SQD2SQD_QP		0x38
+#define TAVOR_CMD_ARM_SRQ		0x40
 
-enum tavor_status {
-	TAVOR_STATUS_OK			= 0x00,
-	TAVOR_STATUS_INTERNAL_ERROR	= 0x01,
-	TAVOR_STATUS_BAD_OPCODE		= 0x02,
-	TAVOR_STATUS_BAD_PARAMETER	= 0x03,
-	TAVOR_STATUS_BAD_FIRMWARE_STATE	= 0x04,
-	TAVOR_STATUS_BAD_OBJECT		= 0x05,
-	TAVOR_STATUS_OBJECT_BUSY	= 0x06,
-	TAVOR_STATUS_DDR_ERROR		= 0x07,
-	TAVOR_STATUS_BEYOND_LIMITS	= 0x08,
-	TAVOR_STATUS_BAD_OBJECT_STATE	= 0x09,
-	TAVOR_STATUS_BAD_INDEX		= 0x0a,
-	TAVOR_STATUS_BAD_FLASH		= 0x0b,
-	TAVOR_STATUS_BAD_QP_STATE	= 0x10,
-	TAVOR_STATUS_BAD_SEGMENT	= 0x20,
-	TAVOR_STATUS_WINDOWS_BOUND	= 0x21,
-	TAVOR_STATUS_MAD_DROPPED	= 0x30,
-	TAVOR_STATUS_CQ_TOO_FULL	= 0x40,
-};
+/* Statuses */
+#define TAVOR_STATUS_OK			0x00
+#define TAVOR_STATUS_INTERNAL_ERROR	0x01
+#define TAVOR_STATUS_BAD_OPCODE		0x02
+#define TAVOR_STATUS_BAD_PARAMETER	0x03
+#define TAVOR_STATUS_BAD_FIRMWARE_STATE	0x04
+#define TAVOR_STATUS_BAD_OBJECT		0x05
+#define TAVOR_STATUS_OBJECT_BUSY	0x06
+#define TAVOR_STATUS_DDR_ERROR		0x07
+#define TAVOR_STATUS_BEYOND_LIMITS	0x08
+#define TAVOR_STATUS_BAD_OBJECT_STATE	0x09
+#define TAVOR_STATUS_BAD_INDEX		0x0a
+#define TAVOR_STATUS_BAD_FLASH		0x0b
+#define TAVOR_STATUS_BAD_QP_STATE	0x10
+#define TAVOR_STATUS_BAD_SEGMENT	0x20
+#define TAVOR_STATUS_WINDOWS_BOUND	0x21
+#define TAVOR_STATUS_MAD_DROPPED	0x30
+#define TAVOR_STATUS_CQ_TOO_FULL	0x40
 
 /* Opcode modifiers */
 #define TAVOR_HW2SW_NO_OUTPUT		1
@@ -86,10 +84,6 @@ enum tavor_status {
 #define TAVOR_MAP_EQ_UNMAP		BIT(31)
 #define TAVOR_SQD_WANT_EVENT		BIT(31)
 #define TAVOR_MAD_SLID			GENMASK(31, 16)
-
-/* SYS_EN's output after TAVOR_STATUS_DDR_ERROR */
-#define TAVOR_DDR_FAULT_CAUSE		GENMASK(9, 6)
-#define TAVOR_DDR_FAULT_SOCKET		GENMASK(5, 4)
 
 /* No mailbox but WRITE_MTT's is larger. */
 #define TAVOR_MAILBOX_SIZE		0x200
@@ -109,13 +103,6 @@ struct tavor_fw_box {
 };
 
 static_assert(offsetof(struct tavor_fw_box, error_words) == 0x38);
-
-struct tavor_ddr_box {
-	__be64 start;
-	__be64 last;
-	__be32 flags;
-#define TAVOR_DDR_HIDDEN		BIT(4)
-};
 
 struct tavor_adapter_box {
 	__be32 vendor;
@@ -285,7 +272,7 @@ struct tavor_write_mtt_box {
 #define TAVOR_MAD_SIZE			256
 
 /* Follows the MAD in MAD_IFC's input, so that firmware can build a key violation trap. */
-struct tavor_mad_origin {
+struct tavor_mad_origin_box {
 	__be32 local_qp;
 	__be32 reserved0;
 	__be32 remote_qp;
@@ -295,6 +282,6 @@ struct tavor_mad_origin {
 	u8 grh[40];
 };
 
-static_assert(offsetof(struct tavor_mad_origin, grh) == 0x40);
+static_assert(offsetof(struct tavor_mad_origin_box, grh) == 0x40);
 
 #endif

@@ -170,33 +170,17 @@ static_assert(sizeof(struct tavor_cq_context) == 0x40);
 struct tavor_eq_context {
 	__be32 flags;
 #define TAVOR_EQC_OWNER			BIT(24)
-#define TAVOR_EQC_STATE			GENMASK(9, 8)
-#define   TAVOR_EQ_ARMED		1
-#define   TAVOR_EQ_ALWAYS_ARMED		3
 	__be32 start[2];
 	__be32 size_uar;
 	__be32 pd;
 	__be32 interrupt;
-#define TAVOR_EQC_MESSAGE		BIT(7)	/* an MSI-X vector follows, else a pin */
+#define TAVOR_EQC_MSIX			BIT(7)	/* an MSI-X vector follows, else a pin */
 	__be32 lost;
 	__be32 key;
 	__be32 reserved[8];
 };
 
 static_assert(sizeof(struct tavor_eq_context) == 0x40);
-
-struct tavor_srq_context {
-	__be32 wqe_base;
-	__be32 wqe_units;
-	__be32 pd;
-	__be32 key;
-	__be32 uar;
-	__be16 limit;
-	__be16 posted;
-	__be32 reserved[2];
-};
-
-static_assert(sizeof(struct tavor_srq_context) == 0x20);
 
 /* Page sizes, of regions and UARs, are given as a shift above this one. */
 #define TAVOR_MIN_PAGE_SHIFT		12

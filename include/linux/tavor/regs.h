@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* InfiniHost: PCI resources, control registers and doorbells. All big-endian. */
+/* InfiniHost: PCI resources and control registers. All big-endian. */
 #ifndef _LINUX_TAVOR_REGS_H
 #define _LINUX_TAVOR_REGS_H
 
@@ -29,17 +29,13 @@
 #define   TAVOR_HCR_OP_MOD		GENMASK(15, 12)
 #define   TAVOR_HCR_OPCODE		GENMASK(11, 0)
 
-/* Event cause, a bit for each of EQs 31..0 */
-#define TAVOR_ECR			0x80704
-#define TAVOR_ECR_CLEAR			0x8070c
-#define TAVOR_ECR_EQS			32
+/* The event cause and EQ arm registers have a bit for each of this many EQs. */
+#define TAVOR_MAX_EQS			32
 
 #define TAVOR_RESET			0xf0010
 #define   TAVOR_RESET_START		BIT(0)
 
-/* A bit for each device pin */
-#define TAVOR_INT_CLEAR_HI		0xf00d8
-#define TAVOR_INT_CLEAR_LO		0xf00dc
+/* The interrupt clear register has a bit for each pin, up to this one. */
 #define TAVOR_MAX_PIN			63
 
 /* First word of the catastrophic error buffer */
@@ -50,29 +46,6 @@ enum tavor_error_cause {
 	TAVOR_ERROR_HOST_BUS		= 0x03,
 	TAVOR_ERROR_DDR_DATA		= 0x04,
 	TAVOR_ERROR_PARITY		= 0x05,
-};
-
-/* Doorbells: two words each, at these offsets of a UAR page */
-#define TAVOR_DB_SEND			0x10
-#define   TAVOR_DB_SEND_FENCE		BIT(5)		/* word 0, with address and opcode */
-#define   TAVOR_DB_QUEUE		GENMASK(31, 8)	/* word 1, with the size */
-#define TAVOR_DB_RECV			0x18
-#define   TAVOR_DB_RECV_CREDITS		GENMASK(7, 0)	/* word 1; 0 means the most */
-#define   TAVOR_DB_MAX_CREDITS		256
-#define TAVOR_DB_CQ			0x20
-#define TAVOR_DB_EQ			0x28
-#define   TAVOR_DB_COMMAND		GENMASK(31, 24)	/* word 0, with the number */
-
-enum tavor_cq_doorbell {
-	TAVOR_CQ_DB_CONSUME		= 1,	/* the count less one */
-	TAVOR_CQ_DB_ARM			= 2,	/* index of the last entry polled */
-	TAVOR_CQ_DB_ARM_SOLICITED	= 3,
-};
-
-enum tavor_eq_doorbell {
-	TAVOR_EQ_DB_ARM			= 2,
-	TAVOR_EQ_DB_DISARM_CQ		= 3,
-	TAVOR_EQ_DB_SET_INDEX		= 4,
 };
 
 #endif

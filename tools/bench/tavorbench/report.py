@@ -7,9 +7,8 @@ from typing import Sequence
 
 from .rows import Row
 
-HEADINGS = ("Row", "Work", "Measure", "ib_mthca", "ib_tavor", "Ratio",
-            "Target", "Met", "Least")
-FIGURE_COLUMNS = (3, 4, 5, 6, 8)
+HEADINGS = ("Row", "Work", "Measure", "ib_mthca", "ib_tavor", "Ratio", "Least")
+FIGURE_COLUMNS = (3, 4, 5, 6)
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,9 @@ class Result:
         return self.tavor / self.mthca if self.mthca else None
 
     @property
-    def missed(self) -> bool:
-        target = self.row.target
-        return bool(target and not target.met(self.mthca, self.tavor))
+    def regressed(self) -> bool:
+        limit = self.row.limit
+        return bool(limit and not limit.holds(self.mthca, self.tavor))
 
 
 def number(value: float) -> str:
@@ -36,8 +35,6 @@ def _cells(result: Result) -> list[str]:
     row, ratio = result.row, result.ratio
     return [row.name, row.work, row.unit, number(result.mthca),
             number(result.tavor), "" if ratio is None else f"{ratio:.3f}",
-            str(row.target or ""),
-            "NO" if result.missed else "yes" if row.target else "",
             number(row.floor.value) if row.floor else ""]
 
 
@@ -65,10 +62,10 @@ def reasons(results: Sequence[Result]) -> str:
 
 
 def text(results: Sequence[Result]) -> str:
-    missed = [result.row.name for result in results if result.missed]
-    parts = [table(results),
-             textwrap.fill(f"Targets missed: {', '.join(missed) or 'none'}.",
-                           80, break_on_hyphens=False)]
+    parts = [table(results)]
+    if worse := [result.row.name for result in results if result.regressed]:
+        parts.append(textwrap.fill(f"Regressed: {', '.join(worse)}.", 80,
+                                   break_on_hyphens=False))
     if why := reasons(results):
         parts += ["Why the hardware allows no less:", why]
     return "\n\n".join(parts) + "\n"

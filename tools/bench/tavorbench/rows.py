@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The table: what each row measures, where, and what it should come to."""
+"""The table: what each row measures, where, and its regression limit."""
 
 from dataclasses import dataclass
 from typing import Callable, Literal
@@ -26,20 +26,16 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Target:
-    """A bound on the ratio of the two figures, or on ib_tavor's own."""
+class Limit:
+    """Bounds the ratio of the two figures, or ib_tavor's own, for the tests."""
 
     kind: Literal["ratio", "at most", "at least"]
     value: float
 
-    def met(self, mthca: float, tavor: float) -> bool:
+    def holds(self, mthca: float, tavor: float) -> bool:
         if self.kind == "at least":
             return tavor >= self.value
         return tavor <= self.value * (mthca if self.kind == "ratio" else 1)
-
-    def __str__(self) -> str:
-        prefix = "" if self.kind == "ratio" else f"{self.kind} "
-        return f"{prefix}{self.value:g}"
 
 
 @dataclass(frozen=True)
@@ -58,12 +54,12 @@ class Row:
     experiment: Experiment
     #: Which of the experiment's figures this is.
     figure: str
-    target: Target | None = None
+    limit: Limit | None = None
     floor: Floor | None = None
 
 
-def ratio(value: float) -> Target:
-    return Target("ratio", value)
+def ratio(value: float) -> Limit:
+    return Limit("ratio", value)
 
 
 ONE_NODE = Config(driver="none", nodes=1)
@@ -128,9 +124,9 @@ COUNT_ROWS = [
 def _datapath_rows(name: str, work: str, each: int, once: int, reason: str
                    ) -> list[Row]:
     return [Row(f"{name}-{length}", work.format(length), "instructions",
-                CHAINS[length], name, ratio(target),
+                CHAINS[length], name, ratio(limit),
                 Floor(each * length + once, reason))
-            for length, target in ((1, 0.8), (16, 0.7))]
+            for length, limit in ((1, 0.8), (16, 0.7))]
 
 
 DATAPATH_ROWS = [
@@ -188,7 +184,7 @@ def _growth_rows(name: str, work: str, experiment: Experiment, figure: str,
             Row(f"{name}-many", f"{work}, {sizes[1]}", "instructions",
                 experiment, f"{figure} many"),
             Row(f"{name}-growth", "the second over the first", "factor",
-                experiment, f"{figure} growth", Target("at most", bound),
+                experiment, f"{figure} growth", Limit("at most", bound),
                 Floor(1, "the card finds a context by its index"))]
 
 
@@ -201,9 +197,9 @@ SCALE_ROWS = [
     *_growth_rows("scale-register", "register a page", LIVE_REGIONS, "register",
                   ("10,000 live regions", "100,000 live regions"), 1.2),
     Row("vectors-cpus", "four CQs over all vectors, four CPUs",
-        "CPUs interrupted", VECTORS, "cpus", Target("at least", counts.CQS)),
+        "CPUs interrupted", VECTORS, "cpus", Limit("at least", counts.CQS)),
     Row("vectors-locks", "those four interrupts", "locks shared", VECTORS,
-        "shared", Target("at most", 0),
+        "shared", Limit("at most", 0),
         Floor(0, "each EQ has its own ring and its own MSI-X message")),
 ]
 

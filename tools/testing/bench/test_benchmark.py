@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from tavorbench import chart, cli, counts, report, tools
-from tavorbench.rows import Target
+from tavorbench.rows import Limit
 from tavorlab import LabError, base
 
 
@@ -21,13 +21,18 @@ def results(rows, figures):
         for row in rows}
 
 
+def check_run(run):
+    assert run.returncode == 0 and "Regressed:" not in run.stdout, \
+        run.stdout + run.stderr
+
+
 def check_bounds(found):
     for result in found.values():
-        assert not result.missed, report.text([result])
+        assert not result.regressed, report.text([result])
 
 
 @pytest.mark.lab(nodes=1, driver="none")
-def test_modprobe_meets_its_target(lab):
+def test_modprobe_is_within_its_limit(lab):
     (row,) = cli.select(["modprobe"])
     found = results([row], {
         driver: {row.experiment: counts.loading(lab, driver, repeats=1)}
@@ -37,7 +42,7 @@ def test_modprobe_meets_its_target(lab):
 
 
 @pytest.mark.lab(nodes=1, driver="none")
-def test_exact_counts_meet_their_targets(lab, node):
+def test_exact_counts_are_within_their_limits(lab, node):
     rows = cli.select(["command", "huge-pages", "multicast"])
     figures = {}
     for driver in cli.DRIVERS:
@@ -95,36 +100,35 @@ def test_spoilt_trace_is_not_counted(monkeypatch, spoilt):
 @pytest.mark.long
 def test_posting_and_polling_are_measured_and_drawn(tmp_path):
     run = bench("post", "poll", "--chart", tmp_path / "chart.svg")
-    assert "Targets missed: none." in run.stdout, run.stdout + run.stderr
+    check_run(run)
     (line,) = (line for line in run.stdout.splitlines()
                if line.startswith("poll-recv-1 "))
-    mthca, tavor, ratio, target, met, least = line.split()[-6:]
+    mthca, tavor, ratio, least = line.split()[-4:]
     assert float(least) < float(tavor) < float(mthca)
     assert float(ratio) == pytest.approx(float(tavor) / float(mthca), abs=0.01)
-    assert (target, met) == ("0.8", "yes")
     assert ratio in ElementTree.parse(tmp_path / "chart.svg").getroot(
         ).itertext()
 
 
 @pytest.mark.long
-def test_every_target_is_met():
+def test_no_row_has_regressed():
     run = bench()
-    assert "Targets missed: none." in run.stdout, run.stdout + run.stderr
+    check_run(run)
 
 
-def test_missed_target_is_named():
+def test_regression_is_named():
     first, second = cli.select(["post-send"])
     found = [report.Result(first, 100, 80), report.Result(second, 100, 71)]
-    assert "Targets missed: post-send-16." in report.text(found)
+    assert "Regressed: post-send-16." in report.text(found)
     words = list(ElementTree.fromstring(chart.svg(found)).itertext())
-    assert "0.800" in words and "0.710 missed" in words
+    assert "0.800" in words and "0.710" in words
 
 
 @pytest.mark.parametrize("kind, meets, misses", [
     ("ratio", 20, 21), ("at most", 2, 3), ("at least", 2, 1)])
-def test_kinds_of_target(kind, meets, misses):
-    assert Target(kind, 2).met(10, meets)
-    assert not Target(kind, 2).met(10, misses)
+def test_kinds_of_limit(kind, meets, misses):
+    assert Limit(kind, 2).holds(10, meets)
+    assert not Limit(kind, 2).holds(10, misses)
 
 
 @pytest.mark.parametrize("arguments, message", [

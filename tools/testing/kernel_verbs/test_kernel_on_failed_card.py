@@ -98,7 +98,8 @@ def test_stopped_card_flushes_work_and_lets_go(node, card, consumer):
     card.recover()
 
 
-def test_only_direct_cqs_lose_their_unpolled_sends(node, card, consumer):
+def test_unpolled_successes_outlast_the_card(node, card, consumer):
+    """Even on a direct CQ. KUnit checks the exception for ib_srp."""
     direct, plain = connect(
         End(consumer, 1, Type.RC, cq=consumer("cq", size=16, direct=True)),
         End(consumer, 2, Type.RC))
@@ -114,7 +115,7 @@ def test_only_direct_cqs_lose_their_unpolled_sends(node, card, consumer):
     with parameters(node, catas_reset_disable=1):
         node.fault("catastrophic")
         assert consumer.events(1) == [(Event.DEVICE_FATAL, 0)]
-        direct.sent(1, 2, status=Status.FLUSHED)
+        direct.sent(1, 2)
         direct.received(3, 4)
         direct.expect_nothing_more()
         plain.sent(4)

@@ -2,12 +2,13 @@
 """What an owner sees of the driver through the stock tools."""
 
 import contextlib
+import errno
 import json
 import re
 
 import pytest
 from helpers import PINGPONG_PORT, labs, pci_address, ping
-from kernel_consumer import Consumer, End, State, Status, Type
+from kernel_consumer import Consumer, End, State, Status, Type, refused
 
 TRACING = "/sys/kernel/tracing"
 #: For tests that load a driver themselves
@@ -137,14 +138,15 @@ def test_tracepoints_give_names(node):
             "tavor_hmc_alloc: mtt .* count=4 err=0",
             f"tavor_hmc_free: qp first={qpn:#x} count=1 err=0"):
         assert re.search(f"^{expected}", trace, re.MULTILINE), expected
-    assert "UNKNOWN" not in trace
+    # A code without a name is printed as a number.
+    assert not re.search(r"^tavor_(cmd_\w+|event): 0x|status=0x", trace,
+                         re.MULTILINE)
 
 
 @pytest.mark.lab(kernel="6.12")
 def test_tracepoints_cost_nothing_while_off(lab, node):
     """Not even the names are looked up. The debug kernel has no kprobes."""
-    lookups = {"tavor_opcode_name", "tavor_status_name", "tavor_event_name",
-               "ib_wc_status_msg"}
+    lookups = {"ib_wc_status_msg"}
 
     def seen(*events):
         with tracing(node, "kprobes:*", *events) as lines:
@@ -157,6 +159,29 @@ def test_tracepoints_cost_nothing_while_off(lab, node):
     assert seen() == set()
     assert seen("tavor:*") >= lookups
     node.run(f": >{TRACING}/kprobe_events")
+
+
+@pytest.mark.lab(kernel="6.12")
+def test_refusal_gives_its_reason_through_dynamic_debug(node):
+    def logged(flag):
+        node.run(f"echo 'module ib_tavor {flag}' >/proc/dynamic_debug/control")
+        node.dmesg(clear=True)
+        with Consumer(node) as consumer:
+            end = End(consumer, 1, Type.RC)
+            refused(errno.EINVAL, end.receive)
+            refused(errno.EINVAL, end.modify, State.RTS)
+            refused(errno.EINVAL, consumer, "cq", size=1 << 20)
+        return node.dmesg(clear=True)
+
+    try:
+        log = logged("+p")
+    finally:
+        quiet = logged("-p")
+    for reason in (r"RQ 0x\w+ refused work request \w+: the QP's state does",
+                   r"QP 0x\w+ cannot go from RESET to RTS",
+                   r"cqe is 1048576, and must be 1 to \d+"):
+        assert re.search(f"mthca0: {reason}", log), log
+        assert not re.search(reason, quiet)
 
 
 def test_refused_command_is_told_by_name(node):

@@ -4,13 +4,16 @@ obj-$(CONFIG_INFINIBAND_TAVOR) += ib_tavor.o
 ib_tavor-y := main.o params.o start.o interrupts.o recovery.o devlink.o
 
 ib_tavor-y += $(addprefix verbs/, register.o attributes.o port.o mad.o trap.o event.o flush.o \
-	context.o pd.o mr.o path.o ah.o cq.o cq_resize.o cq_poll.o qp.o qp_queues.o qp_modify.o \
-	qp_context.o srq.o post_send.o post_recv.o mlx.o counters.o restrack.o)
+	quirks.o context.o pd.o mr.o address.o cq.o cq_resize.o cq_poll.o qp.o qp_queues.o \
+	qp_modify.o qp_attr.o srq.o post.o mlx.o counters.o restrack.o)
+ib_tavor-y += $(addprefix verbs/ddr/, ops.o ah.o cq.o post_send.o post_recv.o)
 
-ib_tavor-y += $(addprefix hmc/, hmc.o plan.o ids.o pool.o region.o av.o mcg.o)
+ib_tavor-y += $(addprefix hmc/, hmc.o ids.o pool.o region.o mcg.o)
+ib_tavor-y += $(addprefix hmc/ddr/, tables.o plan.o av.o)
 
 ib_tavor-y += $(addprefix fw/, pci.o reset.o health.o cmdq.o caps.o cmd_device.o cmd_object.o \
-	eq.o irq.o doorbell.o buf.o names.o)
+	cmd_qp.o address.o eq.o irq.o uar.o buf.o)
+ib_tavor-y += $(addprefix fw/ddr/, ops.o boot.o cmd.o eq.o)
 
 # No Kconfig option: the suites are not in a kernel tree, and the lab sets this itself.
 ib_tavor-$(CONFIG_INFINIBAND_TAVOR_KUNIT_TEST) += ../../../../kunit/exports.o

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# The flags for compat.h. They come from the kernel's headers and not from its
-# version, since stable trees take backports.
+# The flags for each layer's compat.h. They come from the kernel's headers and
+# not from its version, since stable trees take backports.
 
 # $(call tavor-finds,HEADER,PATTERN) is y if the header, read as one line, matches.
 tavor-finds = $(shell grep -Eqsz '$(2)' $(srctree)/include/$(strip $(1)) && echo y)

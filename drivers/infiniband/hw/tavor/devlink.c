@@ -3,8 +3,8 @@
 
 #include "tavor.h"
 
-static int info_get(struct devlink *devlink, struct devlink_info_req *request,
-		    struct netlink_ext_ack *extack)
+static int tavor_devlink_info_get(struct devlink *devlink, struct devlink_info_req *request,
+				  struct netlink_ext_ack *extack)
 {
 	const struct tavor_dev *dev = devlink_priv(devlink);
 	const struct tavor_caps *caps = &dev->fw.caps;
@@ -21,10 +21,10 @@ static int info_get(struct devlink *devlink, struct devlink_info_req *request,
 }
 
 const struct devlink_ops tavor_devlink_ops = {
-	.info_get = info_get,
+	.info_get = tavor_devlink_info_get,
 };
 
-static u64 occupancy(void *priv)
+static u64 tavor_resource_occupancy(void *priv)
 {
 	const struct tavor_resource *resource = priv;
 
@@ -32,12 +32,12 @@ static u64 occupancy(void *priv)
 }
 
 /* Module parameters set the sizes, so to devlink each is fixed. */
-static int register_table(struct tavor_dev *dev, enum tavor_table_id id)
+static int tavor_resource_register(struct tavor_dev *dev, enum tavor_table_id id)
 {
-	u32 count = tavor_hmc_table(&dev->hmc, id)->count;
+	u32 count = tavor_hmc_entries(&dev->hmc, id);
 	struct devlink *devlink = priv_to_devlink(dev);
 	struct devlink_resource_size_params limits;
-	/* 0 is the id of the top of the tree. */
+	/* Id 0 is taken by DEVLINK_RESOURCE_ID_PARENT_TOP. */
 	u64 resource = id + 1;
 	int err;
 
@@ -48,7 +48,8 @@ static int register_table(struct tavor_dev *dev, enum tavor_table_id id)
 		return err;
 
 	dev->resources[id] = (struct tavor_resource) { .hmc = &dev->hmc, .table = id };
-	devl_resource_occ_get_register(devlink, resource, occupancy, &dev->resources[id]);
+	devl_resource_occ_get_register(devlink, resource, tavor_resource_occupancy,
+				       &dev->resources[id]);
 	return 0;
 }
 
@@ -57,7 +58,7 @@ int tavor_resources_register(struct tavor_dev *dev)
 	int id, err = 0;
 
 	for (id = 0; !err && id < TAVOR_NUM_TABLES; id++)
-		err = register_table(dev, id);
+		err = tavor_resource_register(dev, id);
 	if (err)
 		tavor_resources_unregister(dev);
 	return err;

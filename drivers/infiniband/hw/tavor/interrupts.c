@@ -4,29 +4,14 @@
 #include "fw/eq.h"
 #include "tavor.h"
 
-/* Nothing bounds these events, but each is handled in a moment. */
-#define ASYNC_BACKLOG	4000
-
-static u32 eq_entries(struct tavor_dev *dev, u32 vector)
+static int tavor_add_eq(struct tavor_dev *dev, u32 vector)
 {
-	const struct tavor_table *cqs = tavor_hmc_table(&dev->hmc, TAVOR_TABLE_CQ);
-	u32 events;
-
-	if (vector == TAVOR_EQ_ASYNC)
-		events = ASYNC_BACKLOG;
-	else if (vector == TAVOR_EQ_COMMAND)
-		events = TAVOR_COMMAND_SLOTS;
-	else	/* A CQ has one event pending at most, and all CQs may pick one vector. */
-		events = cqs->count - cqs->reserved;
-	return roundup_pow_of_two(events + TAVOR_EQ_BATCH + 1);
-}
-
-static int create_eq(struct tavor_dev *dev, u32 vector)
-{
+	u32 max_cqs = tavor_hmc_entries(&dev->hmc, TAVOR_TABLE_CQ) -
+		      tavor_hmc_used(&dev->hmc, TAVOR_TABLE_CQ);
 	struct tavor_queue_memory *memory = &dev->eq_memory[vector];
 	struct tavor_eq_memory eq = {
 		.ring = &memory->buf,
-		.entries = eq_entries(dev, vector),
+		.entries = tavor_eq_entries(vector, max_cqs),
 		.pdn = dev->hmc.pdn,
 	};
 	int err;
@@ -43,7 +28,7 @@ static int create_eq(struct tavor_dev *dev, u32 vector)
 	return err;
 }
 
-static void destroy_eqs(struct tavor_dev *dev, u32 count)
+static void tavor_remove_eqs(struct tavor_dev *dev, u32 count)
 {
 	while (count--) {
 		tavor_eq_destroy(&dev->fw.eqs[count]);
@@ -53,8 +38,8 @@ static void destroy_eqs(struct tavor_dev *dev, u32 count)
 	tavor_vectors_free(&dev->fw);
 }
 
-/* Takes over the vectors that the caller has allocated. */
-static int start_eqs(struct tavor_dev *dev)
+/* On failure, also frees the interrupt vectors that the caller has allocated. */
+static int tavor_start_eqs(struct tavor_dev *dev)
 {
 	u32 created = 0;
 	int err;
@@ -62,14 +47,14 @@ static int start_eqs(struct tavor_dev *dev)
 	dev->eq_memory = kzalloc_objs(*dev->eq_memory, dev->fw.num_eqs);
 	err = dev->eq_memory ? 0 : -ENOMEM;
 	while (!err && created < dev->fw.num_eqs) {
-		err = create_eq(dev, created);
+		err = tavor_add_eq(dev, created);
 		created += !err;
 	}
 
 	if (!err)
 		err = tavor_events_start(&dev->fw);
 	if (err)
-		destroy_eqs(dev, created);
+		tavor_remove_eqs(dev, created);
 	return err;
 }
 
@@ -79,13 +64,13 @@ int tavor_interrupts_start(struct tavor_dev *dev)
 	int err;
 
 	if (dev->params.msi_x && !tavor_vectors_alloc(fw, true)) {
-		err = start_eqs(dev);
+		err = tavor_start_eqs(dev);
 		if (err != -ENOLINK)
 			return err;
 		dev_warn(fw->dev, "MSI-X messages do not arrive; falling back to INTx\n");
 	}
 
-	err = tavor_vectors_alloc(fw, false) ?: start_eqs(dev);
+	err = tavor_vectors_alloc(fw, false) ?: tavor_start_eqs(dev);
 	if (err == -ENOLINK)
 		dev_err(fw->dev,
 			"no interrupt arrives on IRQ %u; check the BIOS and ACPI interrupt routing\n",
@@ -96,5 +81,5 @@ int tavor_interrupts_start(struct tavor_dev *dev)
 void tavor_interrupts_stop(struct tavor_dev *dev)
 {
 	tavor_events_stop(&dev->fw);
-	destroy_eqs(dev, dev->fw.num_eqs);
+	tavor_remove_eqs(dev, dev->fw.num_eqs);
 }

@@ -5,26 +5,62 @@
 #include <linux/suspend.h>
 
 #include "fw/cmdq.h"
+#include "fw/ddr/ddr.h"
+#include "hmc/ddr/ddr.h"
 #include "tavor.h"
+#include "verbs/ddr/ops.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/tavor.h>
 
-static void log_card(struct tavor_dev *dev)
+static const struct tavor_family tavor_ddr_family = {
+	.fw = &tavor_ddr_fw_ops,
+	.hmc = &tavor_ddr_hmc_ops,
+	.verbs = &tavor_ddr_verbs_ops,
+};
+
+/* The driver_data of the PCI ids. An id that is added through sysfs gets the first. */
+enum { TAVOR_MT25208_COMPAT, TAVOR_MT23108 };
+
+static const struct {
+	const char *hca_type;
+	const struct tavor_family *family;
+} tavor_chips[] = {
+	[TAVOR_MT25208_COMPAT]	= { "MT25208 (MT23108 compat mode)", &tavor_ddr_family },
+	[TAVOR_MT23108]		= { "MT23108", &tavor_ddr_family },
+};
+
+/*
+ * The card keeps nothing without power, so consumers see it leave and come back.
+ * That cannot wait for the device's suspend callback: a file system on an SRP
+ * disk is synced when the disk leaves, and by then both would be frozen.
+ */
+static int tavor_pm_notify(struct notifier_block *block, unsigned long event, void *unused)
+{
+	struct tavor_dev *dev = container_of(block, struct tavor_dev, pm_notifier);
+
+	if (event == PM_POST_SUSPEND || event == PM_POST_HIBERNATION || event == PM_POST_RESTORE)
+		tavor_release_hold(dev, TAVOR_HOLD_SLEEP);
+	else
+		tavor_hold(dev, TAVOR_HOLD_SLEEP);
+	return NOTIFY_OK;
+}
+
+static void tavor_log_card(struct tavor_dev *dev)
 {
 	const struct tavor_fw *fw = &dev->fw;
 	const struct tavor_caps *caps = &fw->caps;
 
 	dev_info(fw->dev, "%s: board %s, firmware %s, %llu MiB of %scard memory, %s\n",
-		 dev->identity.name, caps->board_id, caps->version, caps->ddr_size / SZ_1M,
+		 dev->verbs.name, caps->board_id, caps->version, caps->ddr_size / SZ_1M,
 		 caps->ddr_hidden ? "hidden " : "", fw->msix ? "MSI-X" : "INTx");
 	if (!(caps->flags & TAVOR_CAP_SRQ))
 		dev_info(fw->dev, "firmware %s has no SRQs, so max_srq is 0\n", caps->version);
 }
 
-static void leave_devlink(struct tavor_dev *dev)
+static void tavor_stop_and_unregister(struct tavor_dev *dev)
 {
-	tavor_hold(dev);
+	tavor_hold(dev, TAVOR_HOLD_UNBOUND);
 	tavor_recovery_quiesce(dev);
 	devlink_unregister(priv_to_devlink(dev));
 	tavor_recovery_cleanup(dev);
@@ -41,6 +77,10 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	dev = devlink_priv(devlink);
 	pci_set_drvdata(pdev, dev);
+	dev->family = tavor_chips[id->driver_data].family;
+	dev->fw.ops = dev->family->fw;
+	dev->fw.hca_type = tavor_chips[id->driver_data].hca_type;
+	tavor_health_init(&dev->fw);
 	tavor_params_get(&dev->params, &pdev->dev);
 	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
 
@@ -60,17 +100,22 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		goto err_cmdq;
 
-	/* First, since the card may fail and be reported the moment that it is up. */
+	/* Before the start, since the card may fail and be reported as soon as it is up. */
 	devlink_register(devlink);
-	err = tavor_resume(dev);
+	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
 	if (err)
 		goto err_devlink;
 
-	log_card(dev);
+	dev->pm_notifier.notifier_call = tavor_pm_notify;
+	err = register_pm_notifier(&dev->pm_notifier);
+	if (err)
+		goto err_devlink;
+
+	tavor_log_card(dev);
 	return 0;
 
 err_devlink:
-	leave_devlink(dev);
+	tavor_stop_and_unregister(dev);
 err_cmdq:
 	tavor_cmdq_cleanup(&dev->fw);
 err_pci:
@@ -86,7 +131,8 @@ static void tavor_remove(struct pci_dev *pdev)
 {
 	struct tavor_dev *dev = pci_get_drvdata(pdev);
 
-	leave_devlink(dev);
+	unregister_pm_notifier(&dev->pm_notifier);
+	tavor_stop_and_unregister(dev);
 	tavor_cmdq_cleanup(&dev->fw);
 	tavor_pci_release(&dev->fw);
 	destroy_workqueue(dev->fw.wq);
@@ -96,13 +142,13 @@ static void tavor_remove(struct pci_dev *pdev)
 /* The next kernel must find a card that does no DMA and raises no interrupt. */
 static void tavor_shutdown(struct pci_dev *pdev)
 {
-	tavor_hold(pci_get_drvdata(pdev));
+	tavor_hold(pci_get_drvdata(pdev), TAVOR_HOLD_UNBOUND);
 }
 
-/* For a card that was probed after tavor_pm_notify() had passed */
+/* For a card that was probed after the PM notifiers had run */
 static int tavor_pm_suspend(struct device *device)
 {
-	tavor_hold(dev_get_drvdata(device));
+	tavor_hold(dev_get_drvdata(device), TAVOR_HOLD_SLEEP);
 	return 0;
 }
 
@@ -110,7 +156,7 @@ static DEFINE_SIMPLE_DEV_PM_OPS(tavor_pm_ops, tavor_pm_suspend, NULL);
 
 static pci_ers_result_t tavor_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
 {
-	tavor_bus_failed(pci_get_drvdata(pdev));
+	tavor_pci_error_begin(pci_get_drvdata(pdev));
 	return state == pci_channel_io_perm_failure ?
 		PCI_ERS_RESULT_DISCONNECT : PCI_ERS_RESULT_NEED_RESET;
 }
@@ -123,17 +169,17 @@ static pci_ers_result_t tavor_slot_reset(struct pci_dev *pdev)
 
 static void tavor_error_resume(struct pci_dev *pdev)
 {
-	tavor_bus_mended(pci_get_drvdata(pdev));
+	tavor_pci_error_end(pci_get_drvdata(pdev));
 }
 
 static void tavor_reset_prepare(struct pci_dev *pdev)
 {
-	tavor_hold(pci_get_drvdata(pdev));
+	tavor_hold(pci_get_drvdata(pdev), TAVOR_HOLD_PCI_RESET);
 }
 
 static void tavor_reset_done(struct pci_dev *pdev)
 {
-	tavor_resume(pci_get_drvdata(pdev));
+	tavor_release_hold(pci_get_drvdata(pdev), TAVOR_HOLD_PCI_RESET);
 }
 
 static const struct pci_error_handlers tavor_error_handlers = {
@@ -145,10 +191,11 @@ static const struct pci_error_handlers tavor_error_handlers = {
 };
 
 static const struct pci_device_id tavor_pci_ids[] = {
-	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_TAVOR) },
-	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_TAVOR) },
-	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_ARBEL_COMPAT) },
-	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_ARBEL_COMPAT) },
+	{ PCI_DEVICE_DATA(MELLANOX, TAVOR, TAVOR_MT23108) },
+	{ PCI_DEVICE_DATA(MELLANOX, ARBEL_COMPAT, TAVOR_MT25208_COMPAT) },
+	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_TAVOR), .driver_data = TAVOR_MT23108 },
+	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_ARBEL_COMPAT),
+	  .driver_data = TAVOR_MT25208_COMPAT },
 	{}
 };
 MODULE_DEVICE_TABLE(pci, tavor_pci_ids);
@@ -163,54 +210,15 @@ static struct pci_driver tavor_driver = {
 	.err_handler = &tavor_error_handlers,
 };
 
-/*
- * The card keeps nothing without power, so consumers see it leave and come back.
- * That cannot wait for the device's turn to suspend: a file system on an SRP
- * disk is synced when the disk leaves, and by then both would be frozen.
- */
-static int tavor_pm_notify(struct notifier_block *block, unsigned long event, void *unused)
-{
-	bool woken = event == PM_POST_SUSPEND || event == PM_POST_HIBERNATION ||
-		     event == PM_POST_RESTORE;
-	struct pci_dev *pdev = NULL;
-
-	for_each_pci_dev(pdev) {
-		/* Without the lock first, so as not to wait for other drivers' devices */
-		if (READ_ONCE(pdev->driver) != &tavor_driver)
-			continue;
-
-		device_lock(&pdev->dev);
-		if (pdev->driver == &tavor_driver) {
-			if (woken)
-				tavor_resume(pci_get_drvdata(pdev));
-			else
-				tavor_hold(pci_get_drvdata(pdev));
-		}
-		device_unlock(&pdev->dev);
-	}
-	return NOTIFY_OK;
-}
-
-static struct notifier_block tavor_pm_notifier = { .notifier_call = tavor_pm_notify };
-
 static int __init tavor_init(void)
 {
 	int err = tavor_verbs_init();
 
 	if (err)
 		return err;
-	err = register_pm_notifier(&tavor_pm_notifier);
-	if (err)
-		goto err_verbs;
 	err = pci_register_driver(&tavor_driver);
 	if (err)
-		goto err_notifier;
-	return 0;
-
-err_notifier:
-	unregister_pm_notifier(&tavor_pm_notifier);
-err_verbs:
-	tavor_verbs_cleanup();
+		tavor_verbs_cleanup();
 	return err;
 }
 module_init(tavor_init);
@@ -218,7 +226,6 @@ module_init(tavor_init);
 static void __exit tavor_exit(void)
 {
 	pci_unregister_driver(&tavor_driver);
-	unregister_pm_notifier(&tavor_pm_notifier);
 	tavor_verbs_cleanup();
 }
 module_exit(tavor_exit);

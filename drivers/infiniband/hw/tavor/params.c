@@ -11,6 +11,16 @@
 
 static int sizes[TAVOR_NUM_TABLES];
 
+static const char *const tavor_size_names[TAVOR_NUM_TABLES] = {
+	[TAVOR_TABLE_QP]	= "num_qp",
+	[TAVOR_TABLE_RDB]	= "rdb_per_qp",
+	[TAVOR_TABLE_CQ]	= "num_cq",
+	[TAVOR_TABLE_MCG]	= "num_mcg",
+	[TAVOR_TABLE_MPT]	= "num_mpt",
+	[TAVOR_TABLE_MTT]	= "num_mtt",
+	[TAVOR_TABLE_AV]	= "num_udav",
+};
+
 module_param_named(num_qp, sizes[TAVOR_TABLE_QP], int, 0444);
 MODULE_PARM_DESC(num_qp, "QP contexts (default: 65536, or fewer on a small card)");
 module_param_named(rdb_per_qp, sizes[TAVOR_TABLE_RDB], int, 0444);
@@ -43,13 +53,13 @@ int tavor_catas_reset_disable;
 module_param_named(catas_reset_disable, tavor_catas_reset_disable, int, 0644);
 MODULE_PARM_DESC(catas_reset_disable, "stop a failed card, but do not reset it (default: 0)");
 
-static int set_cmd_timeout(const char *value, const struct kernel_param *param)
+static int tavor_set_cmd_timeout(const char *value, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(value, param, MIN_CMD_TIMEOUT_MS, INT_MAX);
 }
 
 static const struct kernel_param_ops cmd_timeout_ops = {
-	.set = set_cmd_timeout,
+	.set = tavor_set_cmd_timeout,
 	.get = param_get_uint,
 };
 
@@ -64,12 +74,13 @@ void tavor_params_get(struct tavor_params *params, struct device *dev)
 	struct tavor_request *request = &params->request;
 	int id;
 
+	request->names = tavor_size_names;
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
 		if (sizes[id] <= 0)
 			continue;
 		request->count[id] = roundup_pow_of_two(sizes[id]);
 		if (request->count[id] != sizes[id])
-			dev_warn(dev, "%s=%d rounded up to %u\n", tavor_table_parameter(id),
+			dev_warn(dev, "%s=%d rounded up to %u\n", tavor_size_names[id],
 				 sizes[id], request->count[id]);
 	}
 

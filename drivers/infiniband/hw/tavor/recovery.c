@@ -2,12 +2,12 @@
 /**
  * DOC: Recovery
  *
- * Stopping a card is immediate, and safe from any context: it loses the bus,
- * and its commands fail. The verbs layer then flushes by itself. Restarting is
- * deferred work that no verb waits for, since unregistering waits for verbs. It
- * goes through the devlink health reporter, and is the ordinary teardown
- * followed by the ordinary start. The reset falls between the two, when no
- * process can ring a doorbell any more.
+ * Stopping a card is immediate, and safe from any context: bus mastering is
+ * turned off, and commands fail. A notifier chain then tells the verbs layer,
+ * which flushes, and recovery. Restarting is deferred work that no verb waits
+ * for, since unregistering waits for verbs. It goes through the devlink health
+ * reporter, and is the ordinary teardown followed by the ordinary start. The
+ * reset falls between the two, when no process can ring a doorbell any more.
  */
 
 #include "tavor.h"
@@ -17,8 +17,8 @@
 #define RELAPSE_TIME	(3 * HZ)
 #define MAX_RELAPSES	5
 
-/* Starts the card, and makes its next failure a new one. */
-static int bring_up(struct tavor_dev *dev)
+/* Starts the card. If that works, a later failure is one that needs handling again. */
+static int tavor_bring_up(struct tavor_dev *dev)
 {
 	struct tavor_recovery *recovery = &dev->recovery;
 	int err = tavor_start(dev);
@@ -28,16 +28,16 @@ static int bring_up(struct tavor_dev *dev)
 	return err;
 }
 
-static int restart(struct tavor_dev *dev, unsigned int attempts)
+static int tavor_restart(struct tavor_dev *dev, unsigned int attempts)
 {
 	int err = -EIO;
 
 	tavor_teardown(dev);
 	/* Another try cannot help a card that is not there. */
 	while (attempts-- && err && err != -ENODEV) {
-		if (READ_ONCE(dev->recovery.held))
+		if (READ_ONCE(dev->recovery.holds))
 			return -EBUSY;
-		err = bring_up(dev);
+		err = tavor_bring_up(dev);
 	}
 
 	if (err)
@@ -45,19 +45,19 @@ static int restart(struct tavor_dev *dev, unsigned int attempts)
 			"the card keeps failing and is left off; to try again: devlink health recover pci/%s reporter fw_fatal\n",
 			pci_name(dev->fw.pdev));
 	else
-		dev_info(dev->fw.dev, "%s recovered\n", dev->identity.name);
+		dev_info(dev->fw.dev, "%s recovered\n", dev->verbs.name);
 	return err;
 }
 
-/* @automatic is NULL if the operator asks. */
-static int reporter_recover(struct devlink_health_reporter *reporter, void *automatic,
-			    struct netlink_ext_ack *extack)
+/* @automatic is NULL if the operator asked, with "devlink health recover". */
+static int tavor_reporter_recover(struct devlink_health_reporter *reporter, void *automatic,
+				  struct netlink_ext_ack *extack)
 {
 	struct tavor_dev *dev = devlink_health_reporter_priv(reporter);
 	struct tavor_recovery *recovery = &dev->recovery;
 	int err;
 
-	if (READ_ONCE(recovery->held)) {
+	if (READ_ONCE(recovery->holds)) {
 		NL_SET_ERR_MSG_MOD(extack, "the card is suspended or being removed");
 		return -EBUSY;
 	}
@@ -71,13 +71,13 @@ static int reporter_recover(struct devlink_health_reporter *reporter, void *auto
 	if (!automatic)
 		recovery->relapses = 0;
 
-	err = restart(dev, recovery->relapses < MAX_RELAPSES ? START_ATTEMPTS : 0);
+	err = tavor_restart(dev, recovery->relapses < MAX_RELAPSES ? START_ATTEMPTS : 0);
 	if (err)
 		NL_SET_ERR_MSG_MOD(extack, "the card did not start; see the kernel log");
 	return err;
 }
 
-static void put_failure(struct tavor_dev *dev, struct devlink_fmsg *fmsg)
+static void tavor_reporter_put_failure(struct tavor_dev *dev, struct devlink_fmsg *fmsg)
 {
 	struct tavor_failure failure;
 	u32 i;
@@ -94,32 +94,32 @@ static void put_failure(struct tavor_dev *dev, struct devlink_fmsg *fmsg)
 	devlink_fmsg_arr_pair_nest_end(fmsg);
 }
 
-static int reporter_dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
-			 void *automatic, struct netlink_ext_ack *extack)
+static int tavor_reporter_dump(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
+			       void *automatic, struct netlink_ext_ack *extack)
 {
-	put_failure(devlink_health_reporter_priv(reporter), fmsg);
+	tavor_reporter_put_failure(devlink_health_reporter_priv(reporter), fmsg);
 	return 0;
 }
 
-static int reporter_diagnose(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
-			     struct netlink_ext_ack *extack)
+static int tavor_reporter_diagnose(struct devlink_health_reporter *reporter,
+				   struct devlink_fmsg *fmsg, struct netlink_ext_ack *extack)
 {
 	struct tavor_dev *dev = devlink_health_reporter_priv(reporter);
 
 	devlink_fmsg_string_pair_put(fmsg, "card", !tavor_is_up(dev) ? "off" :
 				     tavor_failed(&dev->fw) ? "stopped" : "running");
-	put_failure(dev, fmsg);
+	tavor_reporter_put_failure(dev, fmsg);
 	return 0;
 }
 
-static const struct devlink_health_reporter_ops reporter_ops = {
+static const struct devlink_health_reporter_ops tavor_reporter_ops = {
 	.name = "fw_fatal",
-	.recover = reporter_recover,
-	.dump = reporter_dump,
-	.diagnose = reporter_diagnose,
+	.recover = tavor_reporter_recover,
+	.dump = tavor_reporter_dump,
+	.diagnose = tavor_reporter_diagnose,
 };
 
-static void report_failure(struct work_struct *work)
+static void tavor_recovery_work(struct work_struct *work)
 {
 	struct tavor_dev *dev = container_of(work, struct tavor_dev, recovery.work);
 	struct tavor_recovery *recovery = &dev->recovery;
@@ -127,9 +127,9 @@ static void report_failure(struct work_struct *work)
 	struct tavor_failure failure;
 	bool due;
 
-	/* Also waits for a start in progress, which deals with its own failures. */
+	/* The lock also waits for a start in progress, which deals with its own failures. */
 	devl_lock(devlink);
-	due = !READ_ONCE(recovery->held) && !recovery->handled &&
+	due = !READ_ONCE(recovery->holds) && !recovery->handled &&
 	      (tavor_failed(&dev->fw) || !tavor_is_up(dev));
 	if (due) {
 		recovery->handled = true;
@@ -145,18 +145,22 @@ static void report_failure(struct work_struct *work)
 		devlink_health_report(recovery->reporter, failure.cause, dev);
 }
 
-static void on_failure(struct tavor_fw *fw)
+static int tavor_recovery_notify(struct notifier_block *block, unsigned long action, void *data)
 {
-	queue_work(system_long_wq, &container_of(fw, struct tavor_dev, fw)->recovery.work);
+	struct tavor_recovery *recovery = container_of(block, struct tavor_recovery,
+						       failure_notifier);
+
+	queue_work(system_long_wq, &recovery->work);
+	return NOTIFY_OK;
 }
 
-static void take_down(struct tavor_dev *dev)
+static void tavor_take_down(struct tavor_dev *dev)
 {
 	tavor_teardown(dev);
 	tavor_card_hand_over(&dev->fw);
 }
 
-static void set_left_off(struct tavor_recovery *recovery, bool left_off)
+static void tavor_set_left_off(struct tavor_recovery *recovery, bool left_off)
 {
 	recovery->handled = left_off;
 	devlink_health_reporter_state_update(recovery->reporter, left_off ?
@@ -164,76 +168,82 @@ static void set_left_off(struct tavor_recovery *recovery, bool left_off)
 					     DEVLINK_HEALTH_REPORTER_STATE_HEALTHY);
 }
 
-/* Takes the card down, and keeps it so until tavor_resume(). */
-void tavor_hold(struct tavor_dev *dev)
+/* Takes the card down, and keeps it so until tavor_release_hold(). */
+void tavor_hold(struct tavor_dev *dev, enum tavor_hold reason)
 {
 	struct devlink *devlink = priv_to_devlink(dev);
 
-	WRITE_ONCE(dev->recovery.held, true);
+	set_bit(reason, &dev->recovery.holds);
 	devl_lock(devlink);
-	take_down(dev);
+	tavor_take_down(dev);
 	devl_unlock(devlink);
 }
 
-/* Starts the card now. If that fails it is left off, for the operator to recover. */
-int tavor_resume(struct tavor_dev *dev)
+/* Starts the card if no other hold remains. If that fails, it is left to the operator. */
+int tavor_release_hold(struct tavor_dev *dev, enum tavor_hold reason)
 {
 	struct tavor_recovery *recovery = &dev->recovery;
 	struct devlink *devlink = priv_to_devlink(dev);
-	int err;
+	int err = 0;
 
 	devl_lock(devlink);
-	WRITE_ONCE(recovery->held, false);
-	err = bring_up(dev);
-	set_left_off(recovery, err);
+	clear_bit(reason, &recovery->holds);
+	if (!READ_ONCE(recovery->holds)) {
+		err = tavor_bring_up(dev);
+		tavor_set_left_off(recovery, err);
+	}
 	devl_unlock(devlink);
 	return err;
 }
 
-/* If the PCI core cannot mend the bus it says no more, so the card counts as left off. */
-void tavor_bus_failed(struct tavor_dev *dev)
+/* The PCI core does not call again if it cannot recover, so the card counts as left off. */
+void tavor_pci_error_begin(struct tavor_dev *dev)
 {
 	struct devlink *devlink = priv_to_devlink(dev);
-	bool was_held = dev->recovery.held;
 
-	/* At once, and again in case a start in progress has undone it */
-	WRITE_ONCE(dev->recovery.held, true);
+	/* Stop the card at once, and again in case a start in progress has undone that. */
+	set_bit(TAVOR_HOLD_PCI_ERROR, &dev->recovery.holds);
 	tavor_card_stop(&dev->fw, "PCI error");
 	devl_lock(devlink);
 	tavor_card_stop(&dev->fw, "PCI error");
 
-	take_down(dev);
-	set_left_off(&dev->recovery, true);
-	WRITE_ONCE(dev->recovery.held, was_held);
+	tavor_take_down(dev);
+	tavor_set_left_off(&dev->recovery, true);
+	clear_bit(TAVOR_HOLD_PCI_ERROR, &dev->recovery.holds);
 	devl_unlock(devlink);
 }
 
 /* Leaves the start to recovery, which counts it and obeys the operator's settings. */
-void tavor_bus_mended(struct tavor_dev *dev)
+void tavor_pci_error_end(struct tavor_dev *dev)
 {
 	struct devlink *devlink = priv_to_devlink(dev);
 
 	devl_lock(devlink);
-	set_left_off(&dev->recovery, false);
+	tavor_set_left_off(&dev->recovery, false);
 	devl_unlock(devlink);
-	on_failure(&dev->fw);
+	queue_work(system_long_wq, &dev->recovery.work);
 }
 
 int tavor_recovery_init(struct tavor_dev *dev)
 {
 	struct tavor_recovery *recovery = &dev->recovery;
 
-	recovery->held = true;
-	INIT_WORK(&recovery->work, report_failure);
-	tavor_health_init(&dev->fw, on_failure);
-	recovery->reporter = devlink_health_reporter_create(priv_to_devlink(dev), &reporter_ops,
-							    dev);
-	return PTR_ERR_OR_ZERO(recovery->reporter);
+	recovery->reporter = devlink_health_reporter_create(priv_to_devlink(dev),
+							    &tavor_reporter_ops, dev);
+	if (IS_ERR(recovery->reporter))
+		return PTR_ERR(recovery->reporter);
+
+	recovery->holds = BIT(TAVOR_HOLD_UNBOUND);
+	INIT_WORK(&recovery->work, tavor_recovery_work);
+	recovery->failure_notifier.notifier_call = tavor_recovery_notify;
+	tavor_failure_notifier_register(&dev->fw, &recovery->failure_notifier);
+	return 0;
 }
 
-/* The card is held, and devlink is still registered. */
+/* Call with the card held, before devlink is unregistered. */
 void tavor_recovery_quiesce(struct tavor_dev *dev)
 {
+	tavor_failure_notifier_unregister(&dev->fw, &dev->recovery.failure_notifier);
 	cancel_work_sync(&dev->recovery.work);
 }
 

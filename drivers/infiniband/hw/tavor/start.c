@@ -4,22 +4,23 @@
  *
  * One list of steps serves probe, resume and recovery. Read backwards, it
  * serves remove, suspend, shutdown, recovery and a start that fails halfway.
- * No undoing can fail: if the card refuses to give something back it is
- * stopped, and from then on commands return at once. The first step's undoing,
- * and so the very last thing, is the reset of a card that has failed.
+ * Teardown cannot fail: if the card refuses to give something back it is
+ * stopped, and from then on commands return at once. The last thing that
+ * teardown does is to reset a card that has failed. The steps are the same for
+ * every family, which differ only behind each layer's operations.
  */
 
-#include "fw/doorbell.h"
+#include "fw/uar.h"
 #include "tavor.h"
 
-struct step {
+struct tavor_step {
 	/* Completes "cannot ...". */
 	const char *action;
 	int (*up)(struct tavor_dev *dev);
 	void (*down)(struct tavor_dev *dev);
 };
 
-static int attach_card(struct tavor_dev *dev)
+static int tavor_step_attach(struct tavor_dev *dev)
 {
 	int err = tavor_card_attach(&dev->fw);
 
@@ -28,94 +29,94 @@ static int attach_card(struct tavor_dev *dev)
 	return err;
 }
 
-static void detach_card(struct tavor_dev *dev)
+static void tavor_step_detach(struct tavor_dev *dev)
 {
 	tavor_card_detach(&dev->fw);
 }
 
-static int enable_firmware(struct tavor_dev *dev)
+static int tavor_step_start_fw(struct tavor_dev *dev)
 {
-	return tavor_cmd_sys_en(&dev->fw);
+	return dev->fw.ops->start(&dev->fw);
 }
 
-static void disable_firmware(struct tavor_dev *dev)
+static void tavor_step_stop_fw(struct tavor_dev *dev)
 {
-	tavor_cmd_sys_dis(&dev->fw);
+	dev->fw.ops->stop(&dev->fw);
 }
 
-static int query_card(struct tavor_dev *dev)
+static int tavor_step_query(struct tavor_dev *dev)
 {
-	int err = tavor_caps_query(&dev->fw);
+	int err = dev->fw.ops->query_caps(&dev->fw);
 
-	/* A BAR 4 that is too small leaves card memory unaligned, which fails the query. */
+	/* A wrong BAR can make the query fail, and is then the more useful thing to log. */
 	return tavor_pci_check_bars(&dev->fw) ?: err;
 }
 
-static int watch_health(struct tavor_dev *dev)
+static int tavor_step_watch(struct tavor_dev *dev)
 {
 	tavor_health_watch(&dev->fw);
 	return 0;
 }
 
-static void unwatch_health(struct tavor_dev *dev)
+static void tavor_step_unwatch(struct tavor_dev *dev)
 {
 	tavor_health_unwatch(&dev->fw);
 }
 
-static int plan_memory(struct tavor_dev *dev)
+static int tavor_step_init_hmc(struct tavor_dev *dev)
 {
-	return tavor_hmc_init(&dev->hmc, &dev->fw, &dev->params.request);
+	return tavor_hmc_init(&dev->hmc, &dev->fw, dev->family->hmc, &dev->params.request);
 }
 
-static void forget_memory(struct tavor_dev *dev)
+static void tavor_step_cleanup_hmc(struct tavor_dev *dev)
 {
 	tavor_hmc_cleanup(&dev->hmc);
 }
 
-static int enable_tables(struct tavor_dev *dev)
+static int tavor_step_init_hca(struct tavor_dev *dev)
 {
 	return tavor_hmc_enable(&dev->hmc);
 }
 
-static void disable_tables(struct tavor_dev *dev)
+static void tavor_step_close_hca(struct tavor_dev *dev)
 {
 	tavor_hmc_disable(&dev->hmc);
 }
 
-static int map_doorbells(struct tavor_dev *dev)
+static int tavor_step_map_uar(struct tavor_dev *dev)
 {
 	return tavor_uars_init(&dev->fw);
 }
 
-static void unmap_doorbells(struct tavor_dev *dev)
+static void tavor_step_unmap_uar(struct tavor_dev *dev)
 {
 	tavor_uars_cleanup(&dev->fw);
 }
 
-static int register_verbs(struct tavor_dev *dev)
+static int tavor_step_register(struct tavor_dev *dev)
 {
-	dev->ib = tavor_verbs_register(&dev->hmc, &dev->identity);
+	dev->ib = tavor_verbs_register(&dev->hmc, dev->family->verbs, &dev->verbs);
 	return PTR_ERR_OR_ZERO(dev->ib);
 }
 
-static void unregister_verbs(struct tavor_dev *dev)
+static void tavor_step_unregister(struct tavor_dev *dev)
 {
 	/* A card that has just been pulled out must not cost a command's timeout. */
 	tavor_health_check(&dev->fw);
-	tavor_verbs_unregister(dev->ib, &dev->identity);
+	tavor_verbs_unregister(dev->ib);
 }
 
-static const struct step steps[] = {
-	{ "reset the card",		attach_card,		  detach_card },
-	{ "start the firmware",		enable_firmware,	  disable_firmware },
-	{ "use the card",		query_card },
-	{ "watch the card",		watch_health,		  unwatch_health },
-	{ "lay out card memory",	plan_memory,		  forget_memory },
-	{ "enable the tables",		enable_tables,		  disable_tables },
-	{ "map the doorbells",		map_doorbells,		  unmap_doorbells },
+static const struct tavor_step steps[] = {
+	{ "reset the card",		tavor_step_attach,	  tavor_step_detach },
+	{ "start the firmware",		tavor_step_start_fw,	  tavor_step_stop_fw },
+	{ "use the card",		tavor_step_query },
+	{ "watch the card",		tavor_step_watch,	  tavor_step_unwatch },
+	{ "lay out card memory",	tavor_step_init_hmc,	  tavor_step_cleanup_hmc },
+	{ "enable the tables",		tavor_step_init_hca,	  tavor_step_close_hca },
+	{ "map the doorbells",		tavor_step_map_uar,	  tavor_step_unmap_uar },
 	{ "set up interrupts",		tavor_interrupts_start,	  tavor_interrupts_stop },
 	{ "list the resources",		tavor_resources_register, tavor_resources_unregister },
-	{ "register the RDMA device",	register_verbs,		  unregister_verbs },
+	{ "register the RDMA device",	tavor_step_register,	  tavor_step_unregister },
 };
 
 bool tavor_is_up(const struct tavor_dev *dev)
@@ -127,7 +128,7 @@ void tavor_teardown(struct tavor_dev *dev)
 {
 	devl_assert_locked(priv_to_devlink(dev));
 	while (dev->steps) {
-		const struct step *step = &steps[--dev->steps];
+		const struct tavor_step *step = &steps[--dev->steps];
 
 		if (step->down)
 			step->down(dev);
@@ -139,7 +140,7 @@ int tavor_start(struct tavor_dev *dev)
 {
 	devl_assert_locked(priv_to_devlink(dev));
 	for (; !tavor_is_up(dev); dev->steps++) {
-		const struct step *step = &steps[dev->steps];
+		const struct tavor_step *step = &steps[dev->steps];
 		int err = step->up(dev);
 
 		if (err) {

@@ -3,6 +3,7 @@
 #ifndef _TAVOR_H
 #define _TAVOR_H
 
+#include "compat.h"
 #include "fw/fw.h"
 #include "hmc/hmc.h"
 #include "hmc/region.h"
@@ -14,20 +15,35 @@ struct tavor_params {
 	bool tune_pci;
 };
 
-/* The devlink lock guards what follows held. */
+/* What a family of cards does in its own way, in each layer. main.c picks it by the PCI id. */
+struct tavor_family {
+	const struct tavor_fw_ops *fw;
+	const struct tavor_hmc_ops *hmc;
+	const struct tavor_verbs_ops *verbs;
+};
+
+/* The reasons to keep the card down. It runs only while there is none. */
+enum tavor_hold {
+	TAVOR_HOLD_UNBOUND,	/* before the probe's start, and from remove or shutdown on */
+	TAVOR_HOLD_SLEEP,
+	TAVOR_HOLD_PCI_RESET,
+	TAVOR_HOLD_PCI_ERROR,
+};
+
 struct tavor_recovery {
 	struct devlink_health_reporter *reporter;
+	struct notifier_block failure_notifier;
 	struct work_struct work;
 	/*
-	 * The PCI core has the card, or waits for it. It changes under the device
-	 * lock and before the devlink lock is taken, so that a recovery gives way.
+	 * A bit for each enum tavor_hold. It is set before the devlink lock is
+	 * taken, so that a restart in progress sees it and gives way.
 	 */
-	bool held;
-	/* The present failure has been dealt with, if only by leaving the card off. */
-	bool handled;
-	/* failures in a row that came soon after a start */
-	unsigned int relapses;
-	unsigned long started;
+	unsigned long holds;
+
+	/* The devlink lock protects the fields below. */
+	bool handled;		/* the last failure led to a restart, or to leaving the card off */
+	unsigned int relapses;	/* failures in a row that came soon after a start */
+	unsigned long started;	/* in jiffies */
 };
 
 /* What devlink hands back when it asks how full a table is */
@@ -39,11 +55,13 @@ struct tavor_resource {
 /* The private part of a devlink instance, whose lock orders starts and stops */
 struct tavor_dev {
 	struct tavor_fw fw;
+	const struct tavor_family *family;
 	struct tavor_params params;
-	struct tavor_identity identity;
+	struct tavor_verbs_state verbs;
 	struct tavor_recovery recovery;
+	struct notifier_block pm_notifier;
 
-	/* steps of the start-up order that are in force; the rest of the struct is theirs */
+	/* How many start-up steps are done. Those steps set up the fields below. */
 	unsigned int steps;
 	struct tavor_hmc hmc;
 	struct tavor_queue_memory *eq_memory;
@@ -69,10 +87,10 @@ void tavor_interrupts_stop(struct tavor_dev *dev);
 int tavor_recovery_init(struct tavor_dev *dev);
 void tavor_recovery_quiesce(struct tavor_dev *dev);
 void tavor_recovery_cleanup(struct tavor_dev *dev);
-void tavor_hold(struct tavor_dev *dev);
-int tavor_resume(struct tavor_dev *dev);
-void tavor_bus_failed(struct tavor_dev *dev);
-void tavor_bus_mended(struct tavor_dev *dev);
+void tavor_hold(struct tavor_dev *dev, enum tavor_hold reason);
+int tavor_release_hold(struct tavor_dev *dev, enum tavor_hold reason);
+void tavor_pci_error_begin(struct tavor_dev *dev);
+void tavor_pci_error_end(struct tavor_dev *dev);
 
 /* devlink.c */
 extern const struct devlink_ops tavor_devlink_ops;

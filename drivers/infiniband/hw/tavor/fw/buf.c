@@ -5,10 +5,10 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "compat.h"
 #include "fw/buf.h"
+#include "fw/compat.h"
 
-/* Rounding up to whole chunks may add this fraction of a buffer. */
+/* Rounding up to whole chunks may add at most 1/MAX_WASTE of a buffer's size. */
 #define MAX_WASTE	3
 
 void tavor_buf_free(struct device *dev, struct tavor_buf *buf)
@@ -22,8 +22,8 @@ void tavor_buf_free(struct device *dev, struct tavor_buf *buf)
 	buf->chunks = NULL;
 }
 
-static int alloc_chunks(struct device *dev, struct tavor_buf *buf, size_t size,
-			u32 shift, gfp_t gfp)
+static int tavor_buf_alloc_chunks(struct device *dev, struct tavor_buf *buf, size_t size,
+				  u32 shift, gfp_t gfp)
 {
 	u32 count = DIV_ROUND_UP(size, BIT(shift));
 
@@ -58,12 +58,13 @@ int tavor_buf_alloc(struct device *dev, struct tavor_buf *buf, size_t size)
 			break;
 
 	if (shift > PAGE_SHIFT &&
-	    !alloc_chunks(dev, buf, size, shift, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN))
+	    !tavor_buf_alloc_chunks(dev, buf, size, shift,
+				    GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN))
 		return 0;
-	return alloc_chunks(dev, buf, size, PAGE_SHIFT, GFP_KERNEL);
+	return tavor_buf_alloc_chunks(dev, buf, size, PAGE_SHIFT, GFP_KERNEL);
 }
 
-/* Marks every entry of a new CQ or EQ as the card's. */
+/* Gives the card ownership of every entry of a new CQ or EQ. */
 void tavor_ring_init(const struct tavor_buf *ring, u32 entries)
 {
 	u32 i;

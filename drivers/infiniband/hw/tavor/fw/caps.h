@@ -3,16 +3,16 @@
 #ifndef _TAVOR_FW_CAPS_H
 #define _TAVOR_FW_CAPS_H
 
-#include <linux/types.h>
+#include <linux/bitfield.h>
+#include <linux/minmax.h>
+#include <linux/tavor/cmd.h>
+
+#include "fw/tables.h"
+
+/* Far beyond any card's memory, and safe from overflow in a u32 */
+#define TAVOR_MAX_LOG_ENTRIES	28
 
 struct tavor_fw;
-
-/* One kind of object. The reserved ones are firmware's and have the lowest numbers. */
-struct tavor_limit {
-	u32 max;
-	u32 reserved;
-	u32 entry_size;
-};
 
 struct tavor_caps {
 	char board_id[64];
@@ -27,23 +27,13 @@ struct tavor_caps {
 	u32 error_words;
 	u8 inta_pin;
 
-	/* Card memory, as the card addresses it. Firmware has all from ddr_top on. */
+	/* Card memory, if any, at the card's addresses. Firmware uses all from ddr_top up. */
 	u64 ddr_start;
 	u64 ddr_top;
 	u64 ddr_size;
 	bool ddr_hidden;
 
-	struct tavor_limit qp;
-	struct tavor_limit extended_qp;
-	struct tavor_limit rdb;
-	struct tavor_limit srq;
-	struct tavor_limit cq;
-	struct tavor_limit eq;
-	struct tavor_limit mpt;
-	struct tavor_limit mcg;
-	struct tavor_limit av;
-	struct tavor_limit uar;
-	struct tavor_limit segment;
+	struct tavor_limit tables[TAVOR_NUM_TABLES];
 	struct tavor_limit pd;
 
 	u64 max_region_size;
@@ -67,6 +57,16 @@ struct tavor_caps {
 	u16 rates;		/* a bit for each enum tavor_rate */
 };
 
-int tavor_caps_query(struct tavor_fw *fw);
+/* Decodes a field of QUERY_DEV_LIM that holds a log2, and caps it. */
+static __always_inline u32 tavor_caps_pow2(__be32 word, u32 field, u32 max_log)
+{
+	return BIT(min(be32_get_bits(word, field), max_log));
+}
+
+/* Each fills in what all cards report alike, and leaves the rest of @box to the family. */
+int tavor_query_firmware(struct tavor_fw *fw, struct tavor_fw_box *box);
+int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box);
+int tavor_query_adapter(struct tavor_fw *fw, struct tavor_adapter_box *box);
+int tavor_caps_reject(struct tavor_fw *fw, const char *what);
 
 #endif

@@ -7,65 +7,33 @@
 #include "fw/cmd.h"
 #include "fw/cmdq.h"
 
-static const char *ddr_fault_name(u32 output)
-{
-	static const char *const names[] = {
-		[1] = "its SPD is unreadable",
-		[2] = "it is unsupported",
-		[3] = "it does not match the others",
-		[4] = "calibration failed",
-		[6] = "the memory test failed",
-	};
-	u32 cause = FIELD_GET(TAVOR_DDR_FAULT_CAUSE, output);
-
-	return cause < ARRAY_SIZE(names) && names[cause] ? names[cause] : "unknown cause";
-}
-
-int tavor_cmd_sys_en(struct tavor_fw *fw)
-{
-	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_SYS_EN, .wants_output = true };
-	int err = tavor_cmd_exec(fw, &cmd);
-
-	if (cmd.status == TAVOR_STATUS_DDR_ERROR)
-		dev_err(fw->dev, "bad card memory in socket %u: %s\n",
-			u32_get_bits(cmd.output, TAVOR_DDR_FAULT_SOCKET),
-			ddr_fault_name(cmd.output));
-	return err;
-}
-
-void tavor_cmd_sys_dis(struct tavor_fw *fw)
-{
-	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_SYS_DIS };
-
-	tavor_cmd_release(fw, &cmd);
-}
-
-static __be64 base_and_log(const struct tavor_placement *table)
+static __be64 tavor_base_and_log_count(const struct tavor_table *table)
 {
 	return cpu_to_be64(table->count ? table->base | ilog2(table->count) : 0);
 }
 
-int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_hca_layout *layout)
+/* @tables has TAVOR_NUM_TABLES entries. MGIDs hash to the first @mcg_hashed multicast entries. */
+int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u32 mcg_hashed)
 {
 	u32 flags = IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? TAVOR_INIT_HCA_BIG_ENDIAN : 0;
 	struct tavor_init_hca_box box = {
 		.flags = cpu_to_be32(flags | TAVOR_INIT_HCA_AV_PORT_CHECK),
-		.qp = base_and_log(&layout->qp),
-		.srq = base_and_log(&layout->srq),
-		.cq = base_and_log(&layout->cq),
-		.extended_qp = cpu_to_be64(layout->extended_qp.base),
-		.eq = base_and_log(&layout->eq),
+		.qp = tavor_base_and_log_count(&tables[TAVOR_TABLE_QP]),
+		.srq = tavor_base_and_log_count(&tables[TAVOR_TABLE_SRQ]),
+		.cq = tavor_base_and_log_count(&tables[TAVOR_TABLE_CQ]),
+		.extended_qp = cpu_to_be64(tables[TAVOR_TABLE_EXTENDED_QP].base),
+		.eq = tavor_base_and_log_count(&tables[TAVOR_TABLE_EQ]),
 		/* Each QP's context supplies the low word. */
-		.rdb = cpu_to_be64(layout->rdb.base & GENMASK_ULL(63, 32)),
-		.mcg = cpu_to_be64(layout->mcg.base),
-		.mcg_log_entry_bytes = cpu_to_be32(ilog2(fw->caps.mcg.entry_size)),
-		.mcg_hashed = cpu_to_be32(layout->mcg_hashed),
-		.mcg_log_entries = cpu_to_be32(ilog2(layout->mcg.count)),
-		.mpt = cpu_to_be64(layout->mpt.base),
-		.mpt_log_entries = cpu_to_be32(ilog2(layout->mpt.count)),
-		.mtt = cpu_to_be64(layout->mtt.base),
+		.rdb = cpu_to_be64(tables[TAVOR_TABLE_RDB].base & GENMASK_ULL(63, 32)),
+		.mcg = cpu_to_be64(tables[TAVOR_TABLE_MCG].base),
+		.mcg_log_entry_bytes = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MCG].entry_size)),
+		.mcg_hashed = cpu_to_be32(mcg_hashed),
+		.mcg_log_entries = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MCG].count)),
+		.mpt = cpu_to_be64(tables[TAVOR_TABLE_MPT].base),
+		.mpt_log_entries = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MPT].count)),
+		.mtt = cpu_to_be64(tables[TAVOR_TABLE_MTT].base),
 		.uar_log_page = cpu_to_be32(PAGE_SHIFT - TAVOR_MIN_PAGE_SHIFT),
-		.uar_scratch = cpu_to_be64(layout->uar_scratch.base),
+		.uar_scratch = cpu_to_be64(tables[TAVOR_TABLE_UAR].base),
 	};
 	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_INIT_HCA, .in = &box, .in_size = sizeof(box) };
 
@@ -166,6 +134,22 @@ void tavor_cmd_cancel_special_qp(struct tavor_fw *fw, enum tavor_special_qp kind
 	tavor_cmd_release(fw, &cmd);
 }
 
+static void tavor_encode_mad_origin(struct tavor_mad_origin_box *box,
+				    const struct tavor_mad_origin *origin)
+{
+	*box = (struct tavor_mad_origin_box) {
+		.local_qp = cpu_to_be32(origin->local_qpn),
+		.remote_qp = cpu_to_be32(origin->remote_qpn),
+		.address = cpu_to_be32(FIELD_PREP(TAVOR_CQE_SL, origin->sl) |
+				       FIELD_PREP(TAVOR_CQE_GRH, !!origin->grh) |
+				       FIELD_PREP(TAVOR_CQE_PATH_BITS, origin->path_bits) |
+				       FIELD_PREP(TAVOR_CQE_SLID, origin->slid)),
+		.pkey_index = cpu_to_be32(origin->pkey_index),
+	};
+	if (origin->grh)
+		memcpy(box->grh, origin->grh, sizeof(box->grh));
+}
+
 /* Returns -EBADMSG if the agent dropped the MAD, as it does for a wrong key. */
 int tavor_cmd_mad(struct tavor_fw *fw, const struct tavor_mad_request *request, void *response)
 {
@@ -179,12 +163,14 @@ int tavor_cmd_mad(struct tavor_fw *fw, const struct tavor_mad_request *request, 
 		.out = response,
 		.out_size = TAVOR_MAD_SIZE,
 	};
+	struct tavor_mad_origin_box origin;
 
 	if (request->origin) {
+		tavor_encode_mad_origin(&origin, request->origin);
 		cmd.op_mod |= TAVOR_MAD_HAS_ORIGIN;
-		cmd.modifier |= FIELD_PREP(TAVOR_MAD_SLID, request->slid);
-		cmd.in_tail = request->origin;
-		cmd.in_tail_size = sizeof(*request->origin);
+		cmd.modifier |= FIELD_PREP(TAVOR_MAD_SLID, request->origin->slid);
+		cmd.in_tail = &origin;
+		cmd.in_tail_size = sizeof(origin);
 	}
 	return tavor_cmd_exec(fw, &cmd);
 }

@@ -1,35 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Typed commands for regions, queues and multicast groups. */
+/* Typed commands for regions, CQs, SRQs and multicast groups. */
 
 #include <linux/bitfield.h>
 #include <linux/log2.h>
 
 #include "fw/cmd.h"
 #include "fw/cmdq.h"
+#include "fw/eq.h"
 
-static int put(struct tavor_fw *fw, enum tavor_opcode opcode, u32 object, const void *in,
-	       size_t size)
+int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_params *params)
 {
-	struct tavor_cmd cmd = { .opcode = opcode, .modifier = object, .in = in, .in_size = size };
-
-	return tavor_cmd_exec(fw, &cmd);
-}
-
-/* Only HW2SW_MPT is known to do without an output mailbox. */
-static void take_back(struct tavor_fw *fw, enum tavor_opcode opcode, u32 object)
-{
-	struct tavor_cmd cmd = {
-		.opcode = opcode,
-		.modifier = object,
-		.out_size = TAVOR_MAILBOX_SIZE,
+	struct tavor_mpt_entry entry = {
+		.flags = cpu_to_be32(TAVOR_MPT_MEMORY_CYCLES | TAVOR_MPT_REGION |
+				     TAVOR_MPT_LOCAL_READ | params->access),
+		.page_shift = cpu_to_be32(params->page_shift - TAVOR_MIN_PAGE_SHIFT),
+		.key = cpu_to_be32(params->number),
+		.pd = cpu_to_be32(params->pdn),
+		.start = cpu_to_be64(params->start),
+		.length = cpu_to_be64(params->length),
+		.mtt_hi = cpu_to_be32(upper_32_bits(params->mtt_address)),
+		.mtt_lo = cpu_to_be32(lower_32_bits(params->mtt_address)),
 	};
 
-	tavor_cmd_release(fw, &cmd);
-}
-
-int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_entry *entry)
-{
-	return put(fw, TAVOR_CMD_SW2HW_MPT, index, entry, sizeof(*entry));
+	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_MPT, index, &entry, sizeof(entry));
 }
 
 void tavor_cmd_hw2sw_mpt(struct tavor_fw *fw, u32 index)
@@ -43,42 +36,24 @@ void tavor_cmd_hw2sw_mpt(struct tavor_fw *fw, u32 index)
 	tavor_cmd_release(fw, &cmd);
 }
 
-/* Firmware is faster with an even count, so an odd one also clears the entry that follows. */
-int tavor_cmd_write_mtt(struct tavor_fw *fw, u64 address, const __be64 *entries, u32 count)
+int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_params *params)
 {
-	__be64 head[] = { cpu_to_be64(address), 0 };
-	struct tavor_cmd cmd = {
-		.opcode = TAVOR_CMD_WRITE_MTT,
-		.modifier = round_up(count, 2),
-		.in = head,
-		.in_size = sizeof(head),
-		.in_tail = entries,
-		.in_tail_size = count * sizeof(*entries),
+	struct tavor_cq_context context = {
+		.size_uar = be32_encode_bits(ilog2(params->entries), TAVOR_RING_LOG_ENTRIES) |
+			    be32_encode_bits(params->uar, TAVOR_RING_UAR),
+		.completion_eq = cpu_to_be32(tavor_comp_eq(fw, params->comp_vector)->eqn),
+		.pd = cpu_to_be32(params->pdn),
+		.key = cpu_to_be32(params->key),
+		.cqn = cpu_to_be32(cqn),
 	};
 
-	if (WARN_ON_ONCE(count > TAVOR_WRITE_MTT_MAX))
-		return -EINVAL;
-	return tavor_cmd_exec(fw, &cmd);
-}
-
-int tavor_cmd_sw2hw_eq(struct tavor_fw *fw, u32 eqn, const struct tavor_eq_context *context)
-{
-	return put(fw, TAVOR_CMD_SW2HW_EQ, eqn, context, sizeof(*context));
-}
-
-void tavor_cmd_hw2sw_eq(struct tavor_fw *fw, u32 eqn)
-{
-	take_back(fw, TAVOR_CMD_HW2SW_EQ, eqn);
-}
-
-int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_context *context)
-{
-	return put(fw, TAVOR_CMD_SW2HW_CQ, cqn, context, sizeof(*context));
+	fw->ops->encode_cq(fw, &context);
+	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_CQ, cqn, &context, sizeof(context));
 }
 
 void tavor_cmd_hw2sw_cq(struct tavor_fw *fw, u32 cqn)
 {
-	take_back(fw, TAVOR_CMD_HW2SW_CQ, cqn);
+	tavor_cmd_hw2sw(fw, TAVOR_CMD_HW2SW_CQ, cqn);
 }
 
 /* Returns -EINVAL if the entries not yet consumed do not fit. */
@@ -99,19 +74,19 @@ int tavor_cmd_resize_cq(struct tavor_fw *fw, u32 cqn, u32 entries, u32 key)
 	return tavor_cmd_exec(fw, &cmd);
 }
 
-int tavor_cmd_sw2hw_srq(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_context *context)
+int tavor_cmd_sw2hw_srq(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_params *params)
 {
-	return put(fw, TAVOR_CMD_SW2HW_SRQ, srqn, context, sizeof(*context));
+	return fw->ops->sw2hw_srq(fw, srqn, params);
 }
 
 void tavor_cmd_hw2sw_srq(struct tavor_fw *fw, u32 srqn)
 {
-	take_back(fw, TAVOR_CMD_HW2SW_SRQ, srqn);
+	tavor_cmd_hw2sw(fw, TAVOR_CMD_HW2SW_SRQ, srqn);
 }
 
-int tavor_cmd_query_srq(struct tavor_fw *fw, u32 srqn, struct tavor_srq_context *context)
+int tavor_cmd_query_srq(struct tavor_fw *fw, u32 srqn, u32 *limit)
 {
-	return tavor_cmd_get(fw, TAVOR_CMD_QUERY_SRQ, srqn, context, sizeof(*context));
+	return fw->ops->query_srq(fw, srqn, limit);
 }
 
 int tavor_cmd_arm_srq(struct tavor_fw *fw, u32 srqn, u16 limit)
@@ -121,47 +96,12 @@ int tavor_cmd_arm_srq(struct tavor_fw *fw, u32 srqn, u16 limit)
 	return tavor_cmd_exec(fw, &cmd);
 }
 
-/* For the transitions that take a context */
-int tavor_cmd_modify_qp(struct tavor_fw *fw, u32 qpn, enum tavor_opcode transition,
-			const struct tavor_qp_box *box)
-{
-	return put(fw, transition, qpn, box, sizeof(*box));
-}
-
-int tavor_cmd_drain_qp(struct tavor_fw *fw, u32 qpn, bool want_event)
-{
-	u32 modifier = qpn | (want_event ? TAVOR_SQD_WANT_EVENT : 0);
-
-	return put(fw, TAVOR_CMD_RTS2SQD_QP, modifier, NULL, 0);
-}
-
-int tavor_cmd_fail_qp(struct tavor_fw *fw, u32 qpn)
-{
-	return put(fw, TAVOR_CMD_2ERR_QP, qpn, NULL, 0);
-}
-
-void tavor_cmd_reset_qp(struct tavor_fw *fw, u32 qpn)
-{
-	struct tavor_cmd cmd = {
-		.opcode = TAVOR_CMD_2RST_QP,
-		.op_mod = TAVOR_2RST_DIRECT | TAVOR_2RST_NO_OUTPUT,
-		.modifier = qpn,
-	};
-
-	tavor_cmd_release(fw, &cmd);
-}
-
-int tavor_cmd_query_qp(struct tavor_fw *fw, u32 qpn, struct tavor_qp_box *box)
-{
-	return tavor_cmd_get(fw, TAVOR_CMD_QUERY_QP, qpn, box, sizeof(*box));
-}
-
 int tavor_cmd_mgid_hash(struct tavor_fw *fw, const u8 *mgid, u16 *hash)
 {
 	struct tavor_cmd cmd = {
 		.opcode = TAVOR_CMD_MGID_HASH,
 		.in = mgid,
-		.in_size = sizeof_field(struct tavor_mcg_entry, mgid),
+		.in_size = TAVOR_MGID_SIZE,
 		.wants_output = true,
 	};
 	int err = tavor_cmd_exec(fw, &cmd);
@@ -170,7 +110,13 @@ int tavor_cmd_mgid_hash(struct tavor_fw *fw, const u8 *mgid, u16 *hash)
 	return err;
 }
 
-int tavor_cmd_write_mgm(struct tavor_fw *fw, u32 index, const struct tavor_mcg_entry *entry)
+int tavor_cmd_write_mgm(struct tavor_fw *fw, u32 index, const struct tavor_mcg_params *params)
 {
-	return put(fw, TAVOR_CMD_WRITE_MGM, index, entry, sizeof(*entry));
+	struct tavor_mcg_entry entry = { .next = be32_encode_bits(params->next, TAVOR_MCG_NEXT) };
+	u32 i;
+
+	memcpy(entry.mgid, params->mgid, sizeof(entry.mgid));
+	for (i = 0; i < params->members; i++)
+		entry.members[i] = cpu_to_be32(TAVOR_MCG_MEMBER_VALID | params->qpns[i]);
+	return tavor_cmd_write(fw, TAVOR_CMD_WRITE_MGM, index, &entry, sizeof(entry));
 }

@@ -2,10 +2,10 @@
 /**
  * DOC: Command channel
  *
- * Firmware takes commands through one register. Until the event queues exist
- * the driver polls that register, one command at a time; from then on it posts
- * up to 32 and sleeps until their events arrive. Each slot owns a mailbox, so a
- * command never fails for lack of memory.
+ * Firmware takes commands through the HCR, its command register. Until the EQs
+ * exist the driver polls the HCR, one command at a time; from then on it posts up
+ * to 32 and sleeps until their events arrive. Each of those slots owns a mailbox,
+ * so a command never fails for lack of memory.
  *
  * A command that reaches its timeout stops the card, and a stopped card fails
  * every command at once. A dead card thus costs one wait.
@@ -14,21 +14,42 @@
 #include <linux/bitfield.h>
 #include <linux/dmapool.h>
 #include <linux/iopoll.h>
+#include <linux/tavor/names.h>
 #include <trace/events/tavor.h>
 
 #include "fw/cmdq.h"
 #include "fw/eq.h"
 #include "fw/io.h"
-#include "fw/names.h"
 
 #define BOX_SIZE	sizeof(struct tavor_write_mtt_box)
-/* WRITE_MTT alone has a longer input, and it has no output. */
+/* The output's offset in a mailbox. Only WRITE_MTT's input is longer, and it has no output. */
 #define BOX_OUTPUT	TAVOR_MAILBOX_SIZE
 
 #define HCR_POLL_US	50
 #define EQ_POLL_JIFFIES	(HZ / 5)
 
-static int status_to_errno(u8 status)
+static const struct trace_print_flags tavor_opcode_names[] = { TAVOR_OPCODE_NAMES, {} };
+static const struct trace_print_flags tavor_status_names[] = { TAVOR_STATUS_NAMES, {} };
+
+/* For the kernel log, where __print_symbolic() is not available */
+static const char *tavor_code_name(const struct trace_print_flags *names, u32 code)
+{
+	while (names->name && names->mask != code)
+		names++;
+	return names->name ?: "UNKNOWN";
+}
+
+static const char *tavor_opcode_name(u16 opcode)
+{
+	return tavor_code_name(tavor_opcode_names, opcode);
+}
+
+static const char *tavor_status_name(u8 status)
+{
+	return tavor_code_name(tavor_status_names, status);
+}
+
+static int tavor_status_to_errno(u8 status)
 {
 	switch (status) {
 	case TAVOR_STATUS_OK:
@@ -52,45 +73,46 @@ static int status_to_errno(u8 status)
 }
 
 /* Any process or any peer can cause these, and they say nothing about the card. */
-static bool status_is_routine(u8 status)
+static bool tavor_status_is_routine(u8 status)
 {
 	return status == TAVOR_STATUS_BAD_QP_STATE || status == TAVOR_STATUS_CQ_TOO_FULL ||
 	       status == TAVOR_STATUS_MAD_DROPPED;
 }
 
-static int time_out(struct tavor_fw *fw, const struct tavor_cmd *cmd, unsigned int timeout_ms)
+static int tavor_cmd_time_out(struct tavor_fw *fw, const struct tavor_cmd *cmd,
+			      unsigned int timeout_ms)
 {
 	tavor_card_timed_out(fw, tavor_opcode_name(cmd->opcode), timeout_ms);
 	return -ETIMEDOUT;
 }
 
-static bool hcr_settled(struct tavor_fw *fw, u32 *control)
+static bool tavor_hcr_ready(struct tavor_fw *fw, u32 *control)
 {
 	*control = ioread32be(fw->cr + TAVOR_HCR_CONTROL);
 	return !(*control & TAVOR_HCR_GO) || PCI_POSSIBLE_ERROR(*control) || tavor_failed(fw);
 }
 
-/* Waits until the command register is the driver's, and returns its control word. */
-static int wait_for_hcr(struct tavor_fw *fw, const struct tavor_cmd *cmd, u32 *control)
+/* Waits for the go bit to clear, and stores the control word in @control. */
+static int tavor_hcr_wait(struct tavor_fw *fw, const struct tavor_cmd *cmd, u32 *control)
 {
 	unsigned int timeout_ms = READ_ONCE(*fw->cmd_timeout_ms);
 	bool settled;
 
 	if (tavor_failed(fw))
 		return -EIO;
-	/* It nearly always is, and then the clock need not be read. */
-	if (!hcr_settled(fw, control) &&
-	    read_poll_timeout(hcr_settled, settled, settled, HCR_POLL_US,
+	/* The bit is nearly always clear already, which spares reading the clock. */
+	if (!tavor_hcr_ready(fw, control) &&
+	    read_poll_timeout(tavor_hcr_ready, settled, settled, HCR_POLL_US,
 			      (u64)timeout_ms * USEC_PER_MSEC, true, fw, control))
-		return time_out(fw, cmd, timeout_ms);
+		return tavor_cmd_time_out(fw, cmd, timeout_ms);
 
 	if (PCI_POSSIBLE_ERROR(*control))
 		tavor_card_stop(fw, "its registers read as all ones");
 	return tavor_failed(fw) ? -EIO : 0;
 }
 
-static int post(struct tavor_fw *fw, const struct tavor_slot *slot, const struct tavor_cmd *cmd,
-		bool by_event)
+static int tavor_hcr_post(struct tavor_fw *fw, const struct tavor_slot *slot,
+			  const struct tavor_cmd *cmd, bool by_event)
 {
 	u64 output = cmd->out_size ? slot->dma + BOX_OUTPUT : 0;
 	u64 input = cmd->in_size ? slot->dma : cmd->input;
@@ -98,7 +120,7 @@ static int post(struct tavor_fw *fw, const struct tavor_slot *slot, const struct
 	int err;
 
 	lockdep_assert_held(&fw->cmdq.hcr_lock);
-	err = wait_for_hcr(fw, cmd, &control);
+	err = tavor_hcr_wait(fw, cmd, &control);
 	if (err)
 		return err;
 
@@ -115,13 +137,13 @@ static int post(struct tavor_fw *fw, const struct tavor_slot *slot, const struct
 	return 0;
 }
 
-static int run_polled(struct tavor_fw *fw, struct tavor_slot *slot, struct tavor_cmd *cmd)
+static int tavor_cmd_run_polled(struct tavor_fw *fw, struct tavor_slot *slot, struct tavor_cmd *cmd)
 {
 	u32 control;
 	int err;
 
 	mutex_lock(&fw->cmdq.hcr_lock);
-	err = post(fw, slot, cmd, false) ?: wait_for_hcr(fw, cmd, &control);
+	err = tavor_hcr_post(fw, slot, cmd, false) ?: tavor_hcr_wait(fw, cmd, &control);
 	if (!err) {
 		cmd->status = FIELD_GET(TAVOR_HCR_STATUS, control);
 		if (cmd->wants_output)
@@ -132,33 +154,34 @@ static int run_polled(struct tavor_fw *fw, struct tavor_slot *slot, struct tavor
 	return err;
 }
 
-static bool is_pending(struct tavor_fw *fw, const struct tavor_slot *slot)
+static bool tavor_cmd_pending(struct tavor_fw *fw, const struct tavor_slot *slot)
 {
 	return READ_ONCE(slot->waiting) && !tavor_failed(fw);
 }
 
-/* Looks at the EQ now and then, so that a lost interrupt is not taken for a dead card. */
-static int wait_for_event(struct tavor_fw *fw, struct tavor_slot *slot, const struct tavor_cmd *cmd)
+/* Also polls the command EQ, so that a lost interrupt is not mistaken for a dead card. */
+static int tavor_cmd_wait_event(struct tavor_fw *fw, struct tavor_slot *slot,
+				const struct tavor_cmd *cmd)
 {
 	unsigned long start = jiffies;
 
 	for (;;) {
 		unsigned int timeout_ms;
 
-		queue_delayed_work(fw->wq, &fw->cmdq.alarm, EQ_POLL_JIFFIES);
-		wait_for_completion(&slot->done);
-		if (is_pending(fw, slot))
+		wait_for_completion_timeout(&slot->done, EQ_POLL_JIFFIES);
+		if (tavor_cmd_pending(fw, slot))
 			tavor_eq_drain(&fw->eqs[TAVOR_EQ_COMMAND]);
-		if (!is_pending(fw, slot))
+		if (!tavor_cmd_pending(fw, slot))
 			return 0;
 
 		timeout_ms = READ_ONCE(*fw->cmd_timeout_ms);
 		if (time_after(jiffies, start + msecs_to_jiffies(timeout_ms)))
-			return time_out(fw, cmd, timeout_ms);
+			return tavor_cmd_time_out(fw, cmd, timeout_ms);
 	}
 }
 
-static int run_by_event(struct tavor_fw *fw, struct tavor_slot *slot, struct tavor_cmd *cmd)
+static int tavor_cmd_run_by_event(struct tavor_fw *fw, struct tavor_slot *slot,
+				  struct tavor_cmd *cmd)
 {
 	struct tavor_cmdq *cmdq = &fw->cmdq;
 	int err;
@@ -170,10 +193,10 @@ static int run_by_event(struct tavor_fw *fw, struct tavor_slot *slot, struct tav
 	spin_unlock_irq(&cmdq->lock);
 
 	mutex_lock(&cmdq->hcr_lock);
-	err = post(fw, slot, cmd, true);
+	err = tavor_hcr_post(fw, slot, cmd, true);
 	mutex_unlock(&cmdq->hcr_lock);
 	if (!err)
-		err = wait_for_event(fw, slot, cmd);
+		err = tavor_cmd_wait_event(fw, slot, cmd);
 
 	spin_lock_irq(&cmdq->lock);
 	if (!err && slot->waiting)
@@ -187,24 +210,26 @@ static int run_by_event(struct tavor_fw *fw, struct tavor_slot *slot, struct tav
 	return err;
 }
 
-void tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe)
+/* Completes the command that the event names. Returns false if none is waiting for it. */
+bool tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe)
 {
 	u16 token = be32_get_bits(eqe->object, TAVOR_EQE_TOKEN);
 	struct tavor_slot *slot = &fw->cmdq.slots[token % TAVOR_COMMAND_SLOTS];
+	bool expected;
 
 	spin_lock(&fw->cmdq.lock);
-	if (slot->waiting && slot->token == token) {
+	expected = slot->waiting && slot->token == token;
+	if (expected) {
 		slot->status = be32_get_bits(eqe->detail, TAVOR_EQE_STATUS);
 		slot->output = be64_to_cpu(eqe->output);
 		WRITE_ONCE(slot->waiting, false);
 		complete(&slot->done);
-	} else {
-		tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 	}
 	spin_unlock(&fw->cmdq.lock);
+	return expected;
 }
 
-/* Has every waiting command look at the card and the clock. */
+/* Wakes every waiting command, so that it sees that the card has stopped. */
 void tavor_cmdq_wake(struct tavor_cmdq *cmdq)
 {
 	unsigned long flags;
@@ -216,12 +241,7 @@ void tavor_cmdq_wake(struct tavor_cmdq *cmdq)
 	spin_unlock_irqrestore(&cmdq->lock, flags);
 }
 
-static void sound_alarm(struct work_struct *work)
-{
-	tavor_cmdq_wake(container_of(work, struct tavor_cmdq, alarm.work));
-}
-
-static struct tavor_slot *take_slot(struct tavor_cmdq *cmdq)
+static struct tavor_slot *tavor_cmdq_get_slot(struct tavor_cmdq *cmdq)
 {
 	int i;
 
@@ -232,19 +252,21 @@ static struct tavor_slot *take_slot(struct tavor_cmdq *cmdq)
 	return &cmdq->slots[i];
 }
 
-static void return_slot(struct tavor_cmdq *cmdq, struct tavor_slot *slot)
+static void tavor_cmdq_put_slot(struct tavor_cmdq *cmdq, struct tavor_slot *slot)
 {
 	clear_bit_unlock(slot - cmdq->slots, &cmdq->taken);
 	up(&cmdq->available);
 }
 
-static void fill_box(void *box, const struct tavor_cmd *cmd)
+static void tavor_fill_mailbox(void *box, const struct tavor_cmd *cmd)
 {
 	size_t used = cmd->in_size + cmd->in_tail_size;
 
 	if (cmd->in_size) {
 		memcpy(box, cmd->in, cmd->in_size);
-		if (cmd->in_tail)
+		if (cmd->encode_tail)
+			cmd->encode_tail(box + cmd->in_size, cmd->in_tail, cmd->in_tail_size);
+		else if (cmd->in_tail)
 			memcpy(box + cmd->in_size, cmd->in_tail, cmd->in_tail_size);
 		/* At least one word of zeros: WRITE_MTT pads its list with it. */
 		if (used < BOX_SIZE)
@@ -253,6 +275,20 @@ static void fill_box(void *box, const struct tavor_cmd *cmd)
 	/* What the card leaves unwritten must not show an earlier caller's bytes. */
 	if (cmd->out)
 		memset(box + BOX_OUTPUT, 0, cmd->out_size);
+}
+
+static void tavor_cmd_log_status(struct tavor_fw *fw, const struct tavor_cmd *cmd)
+{
+	const char *opcode = tavor_opcode_name(cmd->opcode);
+	const char *status = tavor_status_name(cmd->status);
+
+	if (tavor_status_is_routine(cmd->status)) {
+		dev_dbg(fw->dev, "%s (modifier %#x) refused: %s\n", opcode, cmd->modifier, status);
+		return;
+	}
+	tavor_count(fw, TAVOR_COUNT_COMMAND_ERRORS);
+	dev_err_ratelimited(fw->dev, "%s (modifier %#x) failed: %s (%#04x)\n", opcode,
+			    cmd->modifier, status, cmd->status);
 }
 
 /**
@@ -269,38 +305,43 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	struct tavor_slot *slot;
 	int err;
 
-	if (tavor_failed(fw))
+	if (tavor_failed(fw)) {
+		dev_dbg(fw->dev, "%s not sent: the card is stopped\n",
+			tavor_opcode_name(cmd->opcode));
 		return -EIO;
+	}
 
-	slot = take_slot(cmdq);
-	fill_box(slot->box, cmd);
+	slot = tavor_cmdq_get_slot(cmdq);
+	tavor_fill_mailbox(slot->box, cmd);
 	tavor_count(fw, TAVOR_COUNT_COMMANDS);
-	if (trace_tavor_cmd_start_enabled())
-		trace_tavor_cmd_start(fw->dev, tavor_opcode_name(cmd->opcode), cmd->op_mod,
-				      cmd->modifier);
+	trace_tavor_cmd_start(fw->dev, cmd->opcode, cmd->op_mod, cmd->modifier);
 
-	err = cmdq->by_event ? run_by_event(fw, slot, cmd) : run_polled(fw, slot, cmd);
+	err = cmdq->by_event ? tavor_cmd_run_by_event(fw, slot, cmd) :
+			       tavor_cmd_run_polled(fw, slot, cmd);
 	if (!err)
-		err = status_to_errno(cmd->status);
+		err = tavor_status_to_errno(cmd->status);
 	if (!err && cmd->out)
 		memcpy(cmd->out, slot->box + BOX_OUTPUT, cmd->out_size);
 
-	if (trace_tavor_cmd_done_enabled())
-		trace_tavor_cmd_done(fw->dev, tavor_opcode_name(cmd->opcode),
-				     err && !cmd->status ? "NONE" : tavor_status_name(cmd->status),
-				     err);
-	return_slot(cmdq, slot);
+	trace_tavor_cmd_done(fw->dev, cmd->opcode,
+			     err && !cmd->status ? TAVOR_TRACE_NO_STATUS : cmd->status, err);
+	tavor_cmdq_put_slot(cmdq, slot);
 
-	if (cmd->status && !status_is_routine(cmd->status)) {
-		tavor_count(fw, TAVOR_COUNT_COMMAND_ERRORS);
-		dev_err_ratelimited(fw->dev, "%s (modifier %#x) failed: %s (%#04x)\n",
-				    tavor_opcode_name(cmd->opcode), cmd->modifier,
-				    tavor_status_name(cmd->status), cmd->status);
-	}
+	if (cmd->status)
+		tavor_cmd_log_status(fw, cmd);
 	return err;
 }
 
-int tavor_cmd_get(struct tavor_fw *fw, enum tavor_opcode opcode, u32 object, void *out, size_t size)
+/* Runs a command on @object that has only an input mailbox, or none if @size is 0. */
+int tavor_cmd_write(struct tavor_fw *fw, u16 opcode, u32 object, const void *in, size_t size)
+{
+	struct tavor_cmd cmd = { .opcode = opcode, .modifier = object, .in = in, .in_size = size };
+
+	return tavor_cmd_exec(fw, &cmd);
+}
+
+/* Runs a command on @object that has only an output mailbox. */
+int tavor_cmd_query(struct tavor_fw *fw, u16 opcode, u32 object, void *out, size_t size)
 {
 	struct tavor_cmd cmd = {
 		.opcode = opcode,
@@ -326,7 +367,19 @@ void tavor_cmd_release(struct tavor_fw *fw, struct tavor_cmd *cmd)
 				tavor_status_name(cmd->status));
 }
 
-static u32 event_slots(struct tavor_fw *fw)
+/* Takes a queue back from the card, which wants a mailbox for the final context. */
+void tavor_cmd_hw2sw(struct tavor_fw *fw, u16 opcode, u32 object)
+{
+	struct tavor_cmd cmd = {
+		.opcode = opcode,
+		.modifier = object,
+		.out_size = TAVOR_MAILBOX_SIZE,
+	};
+
+	tavor_cmd_release(fw, &cmd);
+}
+
+static u32 tavor_cmdq_event_slots(struct tavor_fw *fw)
 {
 	return min_t(u32, fw->caps.commands, TAVOR_COMMAND_SLOTS);
 }
@@ -337,7 +390,7 @@ void tavor_cmdq_use_events(struct tavor_fw *fw)
 	u32 i;
 
 	fw->cmdq.by_event = true;
-	for (i = 1; i < event_slots(fw); i++)
+	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		up(&fw->cmdq.available);
 }
 
@@ -345,10 +398,9 @@ void tavor_cmdq_use_polling(struct tavor_fw *fw)
 {
 	u32 i;
 
-	for (i = 1; i < event_slots(fw); i++)
+	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		down(&fw->cmdq.available);
 	fw->cmdq.by_event = false;
-	cancel_delayed_work_sync(&fw->cmdq.alarm);
 }
 
 void tavor_cmdq_cleanup(struct tavor_fw *fw)
@@ -370,7 +422,6 @@ int tavor_cmdq_init(struct tavor_fw *fw)
 	sema_init(&cmdq->available, 1);
 	mutex_init(&cmdq->hcr_lock);
 	spin_lock_init(&cmdq->lock);
-	INIT_DELAYED_WORK(&cmdq->alarm, sound_alarm);
 	cmdq->boxes = dma_pool_create("tavor_mailbox", fw->dev, BOX_SIZE, BOX_SIZE, 0);
 	if (!cmdq->boxes)
 		return -ENOMEM;

@@ -8,7 +8,7 @@
 #include "fw/fw.h"
 
 struct tavor_cmd {
-	enum tavor_opcode opcode;
+	u16 opcode;
 	u8 op_mod;
 	u32 modifier;
 	u64 input;		/* if there is no input mailbox */
@@ -18,6 +18,8 @@ struct tavor_cmd {
 	size_t in_size;
 	const void *in_tail;
 	size_t in_tail_size;
+	/* If set, this converts in_tail on its way into the mailbox. */
+	void (*encode_tail)(void *to, const void *from, size_t size);
 
 	/* With a size but no buffer, the output mailbox is thrown away. */
 	void *out;
@@ -32,11 +34,12 @@ int tavor_cmdq_init(struct tavor_fw *fw);
 void tavor_cmdq_cleanup(struct tavor_fw *fw);
 void tavor_cmdq_use_events(struct tavor_fw *fw);
 void tavor_cmdq_use_polling(struct tavor_fw *fw);
-void tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe);
+bool tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe);
 void tavor_cmdq_wake(struct tavor_cmdq *cmdq);
 int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd);
-int tavor_cmd_get(struct tavor_fw *fw, enum tavor_opcode opcode, u32 object, void *out,
-		  size_t size);
+int tavor_cmd_write(struct tavor_fw *fw, u16 opcode, u32 object, const void *in, size_t size);
+int tavor_cmd_query(struct tavor_fw *fw, u16 opcode, u32 object, void *out, size_t size);
 void tavor_cmd_release(struct tavor_fw *fw, struct tavor_cmd *cmd);
+void tavor_cmd_hw2sw(struct tavor_fw *fw, u16 opcode, u32 object);
 
 #endif

@@ -6,9 +6,9 @@
  * completion vector has its own. Handlers run under their EQ's lock, so whoever
  * hides an object from them and then calls tavor_events_sync() may free it.
  *
- * With MSI-X an EQ is always armed, and costs one doorbell for 32 events. A
- * line interrupt can overtake the entry that it announces, so there the EQ is
- * armed again after each pass: the card then fires anew for anything missed.
+ * With MSI-X an EQ is always armed, and its consumer index is updated once for
+ * 32 events. An INTx interrupt can overtake the entry that it announces, so there
+ * the EQ is armed again after each pass: the card then fires for anything missed.
  */
 
 #include <linux/bitfield.h>
@@ -16,56 +16,65 @@
 #include <linux/log2.h>
 #include <trace/events/tavor.h>
 
-#include "fw/cmd.h"
 #include "fw/cmdq.h"
 #include "fw/eq.h"
-#include "fw/names.h"
 
 /* Events handled in one pass with interrupts off */
-#define BUDGET	64
+#define BUDGET		64
+/* Nothing bounds asynchronous events, but each is handled in a moment. */
+#define ASYNC_BACKLOG	4000
 
-static void dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
+static bool tavor_deliver_async_event(struct tavor_listener *listener, const struct tavor_eqe *eqe)
+{
+	struct tavor_async_event event = {
+		.object = be32_get_bits(eqe->object, TAVOR_NUMBER),
+		.type = eqe->type,
+		.port = be32_get_bits(eqe->detail, TAVOR_EQE_PORT),
+		.port_active = eqe->subtype == TAVOR_PORT_ACTIVE,
+		.cq_overrun = be32_get_bits(eqe->detail, TAVOR_EQE_STATUS) == TAVOR_CQ_OVERRUN,
+	};
+
+	return listener->event(listener, &event);
+}
+
+/* Returns false for a stray event. */
+static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 {
 	struct tavor_fw *fw = eq->fw;
 	struct tavor_listener *listener = READ_ONCE(fw->listener);
 
-	if (trace_tavor_event_enabled())
-		trace_tavor_event(fw->dev, eq->eqn, tavor_event_name(eqe->type), eqe);
-
+	trace_tavor_event(fw->dev, eq->eqn, eqe);
 	switch (eqe->type) {
 	case TAVOR_EVENT_COMPLETION:
-		if (listener)
-			listener->completion(listener, eq,
-					     be32_get_bits(eqe->object, TAVOR_NUMBER));
-		break;
+		return !listener ||
+		       listener->completion(listener, eq - tavor_comp_eq(fw, 0),
+					    be32_get_bits(eqe->object, TAVOR_NUMBER));
 	case TAVOR_EVENT_COMMAND_DONE:
-		tavor_cmdq_event(fw, eqe);
-		break;
+		return tavor_cmdq_event(fw, eqe);
 	case TAVOR_EVENT_EQ_OVERFLOW:
 		tavor_card_stop(fw, "event queue %u overflowed", eq->eqn);
-		break;
+		return true;
 	case TAVOR_EVENT_DEVICE_FATAL:
 		tavor_health_check(fw);
 		tavor_card_stop(fw, "it reported a fatal event");
-		break;
+		return true;
 	case TAVOR_EVENT_ECC_ERROR:
 		tavor_count(fw, TAVOR_COUNT_ECC_CORRECTIONS);
 		dev_warn_ratelimited(fw->dev, "corrected an ECC error in card memory\n");
-		break;
+		return true;
 	default:
-		if (listener)
-			listener->event(listener, eqe);
+		return !listener || tavor_deliver_async_event(listener, eqe);
 	}
 }
 
-static void report_index(struct tavor_eq *eq)
+static void tavor_eq_update_ci(struct tavor_eq *eq)
 {
-	tavor_ring_eq(eq->fw, eq->eqn, TAVOR_EQ_DB_SET_INDEX, eq->index);
+	eq->fw->ops->eq_update_ci(eq);
 	eq->unreported = 0;
 }
 
 /* Returns the number of events handled. If that is BUDGET, the caller must come back. */
-static int poll_eq(struct tavor_eq *eq, bool fired)
+static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 {
 	struct tavor_fw *fw = eq->fw;
 	unsigned long flags;
@@ -73,53 +82,54 @@ static int poll_eq(struct tavor_eq *eq, bool fired)
 
 	spin_lock_irqsave(&eq->lock, flags);
 	for (handled = 0; handled < BUDGET && !tavor_failed(fw); handled++) {
-		struct tavor_eqe *entry = tavor_ring_entry(&eq->ring, eq->index);
+		struct tavor_eqe *entry = tavor_ring_entry(&eq->ring, eq->cons_index & eq->mask);
 		struct tavor_eqe eqe;
 
 		if (READ_ONCE(entry->owner) & TAVOR_OWNER_CARD)
 			break;
-		/* The card writes the owner last. */
+		/* Read the entry only after its ownership bit, which the card writes last. */
 		dma_rmb();
 		eqe = *entry;
 		WRITE_ONCE(entry->owner, TAVOR_OWNER_CARD);
-		eq->index = (eq->index + 1) & eq->mask;
+		eq->cons_index++;
 
-		dispatch(eq, &eqe);
+		if (!tavor_eq_dispatch(eq, &eqe))
+			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 		if (++eq->unreported == TAVOR_EQ_BATCH)
-			report_index(eq);
+			tavor_eq_update_ci(eq);
 	}
 
 	if (!fw->msix && fired && handled < BUDGET && !tavor_failed(fw)) {
 		if (eq->unreported)
-			report_index(eq);
-		tavor_ring_eq(fw, eq->eqn, TAVOR_EQ_DB_ARM, 0);
+			tavor_eq_update_ci(eq);
+		fw->ops->eq_arm(eq);
 	}
 	spin_unlock_irqrestore(&eq->lock, flags);
 	return handled;
 }
 
-/* Consumers raise softirqs from their handlers, and expect them to run soon. */
-static int poll_from_task(struct tavor_eq *eq, bool fired)
+/* Handlers raise softirqs, which outside an interrupt run only at local_bh_enable(). */
+static int tavor_eq_poll_from_task(struct tavor_eq *eq, bool fired)
 {
 	int handled;
 
 	local_bh_disable();
-	handled = poll_eq(eq, fired);
+	handled = tavor_eq_poll(eq, fired);
 	local_bh_enable();
 	return handled;
 }
 
-static void poll_backlog(struct work_struct *work)
+static void tavor_eq_backlog_work(struct work_struct *work)
 {
 	struct tavor_eq *eq = container_of(work, struct tavor_eq, backlog);
 
-	if (poll_from_task(eq, true) == BUDGET)
+	if (tavor_eq_poll_from_task(eq, true) == BUDGET)
 		queue_work(eq->fw->wq, work);
 }
 
 void tavor_eq_interrupt(struct tavor_eq *eq)
 {
-	int handled = poll_eq(eq, true);
+	int handled = tavor_eq_poll(eq, true);
 
 	if (unlikely(!eq->interrupted))
 		WRITE_ONCE(eq->interrupted, true);
@@ -136,13 +146,41 @@ void tavor_eq_drain(struct tavor_eq *eq)
 {
 	u32 handled = 0;
 
-	while (poll_from_task(eq, false) == BUDGET && handled <= eq->mask) {
+	while (tavor_eq_poll_from_task(eq, false) == BUDGET && handled <= eq->mask) {
 		handled += BUDGET;
 		cond_resched();
 	}
 }
 
-/* Waits for running handlers. Every EQ counts, as a faulty card may name any object on any. */
+void tavor_async_events_drain(struct tavor_fw *fw)
+{
+	tavor_eq_drain(&fw->eqs[TAVOR_EQ_ASYNC]);
+}
+
+void tavor_comp_vector_drain(struct tavor_fw *fw, u32 comp_vector)
+{
+	tavor_eq_drain(tavor_comp_eq(fw, comp_vector));
+}
+
+/* Runs @function as a handler of this vector runs, and so never at the same time as one. */
+void tavor_comp_vector_call(struct tavor_fw *fw, u32 comp_vector, void (*function)(void *data),
+			    void *data)
+{
+	struct tavor_eq *eq = tavor_comp_eq(fw, comp_vector);
+
+	local_bh_disable();
+	spin_lock_irq(&eq->lock);
+	function(data);
+	spin_unlock_irq(&eq->lock);
+	local_bh_enable();
+}
+
+u32 tavor_num_comp_vectors(const struct tavor_fw *fw)
+{
+	return fw->num_eqs - TAVOR_EQ_COMPLETION;
+}
+
+/* Waits for running handlers on every EQ, since a faulty card may name any object on any. */
 void tavor_events_sync(struct tavor_fw *fw)
 {
 	u32 i;
@@ -156,40 +194,50 @@ void tavor_events_sync(struct tavor_fw *fw)
 /* Sets the handlers, or removes them with NULL. On return the old ones are not running. */
 void tavor_events_listen(struct tavor_fw *fw, struct tavor_listener *listener)
 {
-	spin_lock_irq(&fw->health.lock);
-	/* Handlers reach the listener's fields through this pointer, without the lock. */
+	/* Interrupts must see the listener's fields no later than the pointer. */
 	smp_store_release(&fw->listener, listener);
-	spin_unlock_irq(&fw->health.lock);
 	tavor_events_sync(fw);
+}
+
+/* The size that keeps an EQ from overflowing */
+u32 tavor_eq_entries(u32 vector, u32 max_cqs)
+{
+	u32 events;
+
+	if (vector == TAVOR_EQ_ASYNC)
+		events = ASYNC_BACKLOG;
+	else if (vector == TAVOR_EQ_COMMAND)
+		events = TAVOR_COMMAND_SLOTS;
+	else	/* A CQ has one event pending at most, and all CQs may pick one vector. */
+		events = max_cqs;
+	return roundup_pow_of_two(events + TAVOR_EQ_BATCH + 1);
 }
 
 int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memory *memory)
 {
-	u32 state = fw->msix ? TAVOR_EQ_ALWAYS_ARMED : TAVOR_EQ_ARMED;
 	struct tavor_eq_context context = {
-		.flags = cpu_to_be32(TAVOR_EQC_OWNER | TAVOR_RING_TRANSLATE |
-				     FIELD_PREP(TAVOR_EQC_STATE, state)),
-		.size_uar = be32_encode_bits(ilog2(memory->entries), TAVOR_RING_LOG_ENTRIES) |
-			    be32_encode_bits(fw->uars.kernel_index, TAVOR_RING_UAR),
-		.pd = cpu_to_be32(memory->pdn),
-		.interrupt = cpu_to_be32(fw->msix ? TAVOR_EQC_MESSAGE | vector : fw->caps.inta_pin),
+		.flags = cpu_to_be32(TAVOR_EQC_OWNER | TAVOR_RING_TRANSLATE),
+		.size_uar = be32_encode_bits(ilog2(memory->entries), TAVOR_RING_LOG_ENTRIES),
+		.interrupt = cpu_to_be32(fw->msix ? TAVOR_EQC_MSIX | vector : fw->caps.inta_pin),
 		.key = cpu_to_be32(memory->key),
 	};
 	struct tavor_eq *eq = &fw->eqs[vector];
 
 	spin_lock_init(&eq->lock);
-	INIT_WORK(&eq->backlog, poll_backlog);
+	INIT_WORK(&eq->backlog, tavor_eq_backlog_work);
 	eq->fw = fw;
-	eq->eqn = fw->caps.eq.reserved + vector;
+	eq->eqn = fw->caps.tables[TAVOR_TABLE_EQ].reserved + vector;
 	eq->ring = *memory->ring;
 	eq->mask = memory->entries - 1;
 	tavor_ring_init(&eq->ring, memory->entries);
-	return tavor_cmd_sw2hw_eq(fw, eq->eqn, &context);
+
+	fw->ops->encode_eq(fw, &context, memory->pdn);
+	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_EQ, eq->eqn, &context, sizeof(context));
 }
 
-/* Its interrupt must be free already. */
+/* The EQ's IRQ must have been freed. */
 void tavor_eq_destroy(struct tavor_eq *eq)
 {
 	cancel_work_sync(&eq->backlog);
-	tavor_cmd_hw2sw_eq(eq->fw, eq->eqn);
+	tavor_cmd_hw2sw(eq->fw, TAVOR_CMD_HW2SW_EQ, eq->eqn);
 }

@@ -4,7 +4,7 @@
 #define _TAVOR_FW_EQ_H
 
 #include "fw/buf.h"
-#include "fw/doorbell.h"
+#include "fw/events.h"
 #include "fw/fw.h"
 
 /* Indexes of tavor_fw.eqs, and MSI-X vectors */
@@ -14,19 +14,20 @@ enum {
 	TAVOR_EQ_COMPLETION,	/* the first of them */
 };
 
-/* The card hears of consumed events this many at a time, so an EQ needs as many spares. */
+/* The consumer index is updated once for this many events, so an EQ needs as many spares. */
 #define TAVOR_EQ_BATCH	32
 
 struct tavor_eq {
-	/* guards the ring and the counts; held while the listener handles an event */
+	/* protects the ring, cons_index and unreported; held around handlers */
 	spinlock_t lock;
 	struct tavor_buf ring;
-	u32 index;
+	u32 cons_index;		/* free-running */
 	u32 mask;
-	u32 unreported;
+	u32 unreported;		/* events consumed since the card was last told cons_index */
 	u32 eqn;
 	bool interrupted;
 	struct tavor_fw *fw;
+	/* goes on where an interrupt ran out of budget */
 	struct work_struct backlog;
 	char name[48];
 } ____cacheline_aligned_in_smp;
@@ -40,12 +41,11 @@ struct tavor_eq_memory {
 };
 
 /* eq.c */
+u32 tavor_eq_entries(u32 vector, u32 max_cqs);
 int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memory *memory);
 void tavor_eq_destroy(struct tavor_eq *eq);
 void tavor_eq_interrupt(struct tavor_eq *eq);
 void tavor_eq_drain(struct tavor_eq *eq);
-void tavor_events_sync(struct tavor_fw *fw);
-void tavor_events_listen(struct tavor_fw *fw, struct tavor_listener *listener);
 
 /* irq.c */
 int tavor_vectors_alloc(struct tavor_fw *fw, bool msix);
@@ -53,10 +53,9 @@ void tavor_vectors_free(struct tavor_fw *fw);
 int tavor_events_start(struct tavor_fw *fw);
 void tavor_events_stop(struct tavor_fw *fw);
 
-/* A CQ that has fired ignores requests to arm it until this is done. */
-static inline void tavor_eq_release_cq(struct tavor_eq *eq, u32 cqn)
+static inline struct tavor_eq *tavor_comp_eq(struct tavor_fw *fw, u32 comp_vector)
 {
-	tavor_ring_eq(eq->fw, eq->eqn, TAVOR_EQ_DB_DISARM_CQ, cqn);
+	return &fw->eqs[TAVOR_EQ_COMPLETION + comp_vector];
 }
 
 #endif

@@ -6,16 +6,19 @@
 #include <linux/atomic.h>
 #include <linux/completion.h>
 #include <linux/idr.h>
+#include <linux/interrupt.h>
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 #include <linux/pci.h>
 #include <linux/semaphore.h>
 #include <linux/spinlock.h>
+#include <linux/tavor/context.h>
 #include <linux/tavor/event.h>
 #include <linux/tavor/regs.h>
 #include <linux/workqueue.h>
 
-#include "compat.h"
 #include "fw/caps.h"
+#include "fw/compat.h"
 
 #define TAVOR_COMMAND_SLOTS	32
 #define TAVOR_ERROR_WORDS	32
@@ -26,14 +29,14 @@ enum tavor_counter {
 	TAVOR_COUNT_COMMAND_ERRORS,
 	TAVOR_COUNT_CARD_FAILURES,
 	TAVOR_COUNT_ECC_CORRECTIONS,
-	TAVOR_COUNT_CQ_OVERRUNS,
 	TAVOR_COUNT_STRAY_EVENTS,
-	TAVOR_COUNT_STRAY_COMPLETIONS,
 	TAVOR_NUM_COUNTERS
 };
 
-struct tavor_cmd;
 struct tavor_eq;
+struct tavor_listener;
+struct tavor_qp_params;
+struct tavor_srq_params;
 
 /* One command in flight. It owns its mailbox, so that no command has to allocate. */
 struct tavor_slot {
@@ -50,27 +53,45 @@ struct tavor_cmdq {
 	struct dma_pool *boxes;
 	/* counts the slots that may be taken: one while polling */
 	struct semaphore available;
-	/* guards the command register */
+	/* protects the command register */
 	struct mutex hcr_lock;
-	/* guards each slot's token, result and waiting flag */
+	/* protects each slot's token, result and waiting flag */
 	spinlock_t lock;
-	unsigned long taken;
+	unsigned long taken;	/* a bit for each slot in use */
 	bool by_event;
-	/* One for all commands: a timer for each would be a tenth of its cost. */
-	struct delayed_work alarm;
 	struct tavor_slot slots[TAVOR_COMMAND_SLOTS];
 };
 
 /**
- * struct tavor_listener - the upper layer's handlers; none of them may sleep
- * @completion: an armed CQ fired. Runs under the lock of @eq.
- * @event: any other event but a command's. Runs under its EQ's lock.
- * @failure: the card was stopped. Runs under the health lock.
+ * struct tavor_fw_ops - what a family of cards does in its own way in this layer
+ * @start: brings the firmware of a freshly reset card to where it answers queries
+ * @stop: undoes @start
+ * @query_caps: fills in &tavor_fw.caps
+ * @encode_eq: adds the family's fields to an EQ context
+ * @encode_cq: the same for a CQ context
+ * @encode_qp: the same for a QP context
+ * @sw2hw_srq: implements tavor_cmd_sw2hw_srq(), since SRQ contexts have no common part
+ * @query_srq: implements tavor_cmd_query_srq()
+ * @eq_update_ci: tells the card an EQ's consumer index
+ * @eq_arm: asks for an interrupt as soon as the EQ is not empty
+ * @clear_intx: deasserts INTx
+ * @intx_interrupt: the INTx handler, whose data is the &struct tavor_fw
  */
-struct tavor_listener {
-	void (*completion)(struct tavor_listener *listener, struct tavor_eq *eq, u32 cqn);
-	void (*event)(struct tavor_listener *listener, const struct tavor_eqe *eqe);
-	void (*failure)(struct tavor_listener *listener);
+struct tavor_fw_ops {
+	int (*start)(struct tavor_fw *fw);
+	void (*stop)(struct tavor_fw *fw);
+	int (*query_caps)(struct tavor_fw *fw);
+
+	void (*encode_eq)(struct tavor_fw *fw, struct tavor_eq_context *context, u32 pdn);
+	void (*encode_cq)(struct tavor_fw *fw, struct tavor_cq_context *context);
+	void (*encode_qp)(struct tavor_qp_context *context, const struct tavor_qp_params *params);
+	int (*sw2hw_srq)(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_params *params);
+	int (*query_srq)(struct tavor_fw *fw, u32 srqn, u32 *limit);
+
+	void (*eq_update_ci)(struct tavor_eq *eq);
+	void (*eq_arm)(struct tavor_eq *eq);
+	void (*clear_intx)(struct tavor_fw *fw);
+	irq_handler_t intx_interrupt;
 };
 
 struct tavor_failure {
@@ -81,11 +102,11 @@ struct tavor_failure {
 };
 
 struct tavor_health {
-	/* guards last, the rise of tavor_fw.failed and changes to tavor_fw.listener */
+	/* protects @last and @notifiers, and is held while tavor_fw.failed is set */
 	spinlock_t lock;
 	struct tavor_failure last;
+	struct raw_notifier_head notifiers;
 	struct delayed_work poll;
-	void (*on_failure)(struct tavor_fw *fw);
 };
 
 struct tavor_uars {
@@ -103,7 +124,7 @@ struct tavor_pci_config {
 	struct pci_saved_state *card_state;
 	struct pci_saved_state *bridge_state;
 	u32 split_control[2];
-	bool just_reset;
+	bool just_reset;	/* so the next attach need not reset the card */
 };
 
 struct tavor_fw {
@@ -112,13 +133,15 @@ struct tavor_fw {
 	struct tavor_uars uars;
 	struct tavor_listener *listener;
 
+	const struct tavor_fw_ops *ops;
+	const char *hca_type;
 	struct pci_dev *pdev;
 	struct device *dev;
-	void __iomem *cr;
+	void __iomem *cr;	/* the control registers, BAR 0 */
 	struct tavor_caps caps;
-	/* may change at any time */
+	/* the module parameter, which may change at any time */
 	const unsigned int *cmd_timeout_ms;
-	/* For all work that a verb may wait for: consumers call verbs to reclaim memory. */
+	/* WQ_MEM_RECLAIM, for work that a verb may wait for: writeback calls verbs. */
 	struct workqueue_struct *wq;
 
 	struct tavor_eq *eqs;
@@ -141,6 +164,11 @@ static inline void tavor_count(struct tavor_fw *fw, enum tavor_counter counter)
 	atomic64_inc(&fw->counters[counter]);
 }
 
+static inline u64 tavor_read_counter(struct tavor_fw *fw, enum tavor_counter counter)
+{
+	return atomic64_read(&fw->counters[counter]);
+}
+
 /* pci.c */
 int tavor_pci_claim(struct tavor_fw *fw, struct pci_dev *pdev);
 void tavor_pci_release(struct tavor_fw *fw);
@@ -155,7 +183,9 @@ void tavor_card_detach(struct tavor_fw *fw);
 void tavor_card_hand_over(struct tavor_fw *fw);
 
 /* health.c */
-void tavor_health_init(struct tavor_fw *fw, void (*on_failure)(struct tavor_fw *fw));
+void tavor_health_init(struct tavor_fw *fw);
+void tavor_failure_notifier_register(struct tavor_fw *fw, struct notifier_block *block);
+void tavor_failure_notifier_unregister(struct tavor_fw *fw, struct notifier_block *block);
 void tavor_health_watch(struct tavor_fw *fw);
 void tavor_health_unwatch(struct tavor_fw *fw);
 void tavor_health_check(struct tavor_fw *fw);

@@ -8,25 +8,25 @@
 
 #define POLL_INTERVAL	HZ
 
-/* Returns false if the function does not obey. */
-static bool take_bus_from(struct pci_dev *pdev)
+/* Returns false if bus mastering still reads as enabled, as on a function that has hung. */
+static bool tavor_clear_bus_master(struct pci_dev *pdev)
 {
 	u16 command;
 
 	pci_clear_master(pdev);
-	/* The answer to a read cannot pass the card's last writes. */
+	/* The read also flushes the card's posted writes to memory. */
 	pci_read_config_word(pdev, PCI_COMMAND, &command);
 	return !(command & PCI_COMMAND_MASTER);
 }
 
-/* Any other bridge than the card's own needs the bus for itself, or for other cards. */
-static void cut_off(struct tavor_fw *fw)
+/* Falls back on the card's own bridge, but on no other: those serve other devices too. */
+static void tavor_stop_dma(struct tavor_fw *fw)
 {
-	if (!take_bus_from(fw->pdev) && fw->config.bridge)
-		take_bus_from(fw->config.bridge);
+	if (!tavor_clear_bus_master(fw->pdev) && fw->config.bridge)
+		tavor_clear_bus_master(fw->config.bridge);
 }
 
-static void stop_card(struct tavor_fw *fw, const struct tavor_failure *failure)
+static void tavor_card_fail(struct tavor_fw *fw, const struct tavor_failure *failure)
 {
 	struct tavor_health *health = &fw->health;
 	unsigned long flags;
@@ -34,8 +34,8 @@ static void stop_card(struct tavor_fw *fw, const struct tavor_failure *failure)
 	/* Whoever returns from here, or sees the flag, may free what the card could reach. */
 	spin_lock_irqsave(&health->lock, flags);
 	if (!fw->failed) {
-		cut_off(fw);
-		/* Pairs with the barrier in tavor_poll_cq(). */
+		tavor_stop_dma(fw);
+		/* Pairs with the barrier in tavor_poll_stopped(). */
 		smp_store_release(&fw->failed, true);
 
 		health->last = *failure;
@@ -43,9 +43,7 @@ static void stop_card(struct tavor_fw *fw, const struct tavor_failure *failure)
 		dev_err(fw->dev, "card stopped: %s\n", failure->cause);
 
 		tavor_cmdq_wake(&fw->cmdq);
-		if (fw->listener)
-			fw->listener->failure(fw->listener);
-		health->on_failure(fw);
+		raw_notifier_call_chain(&health->notifiers, 0, NULL);
 	}
 	spin_unlock_irqrestore(&health->lock, flags);
 }
@@ -66,7 +64,7 @@ void tavor_card_stop(struct tavor_fw *fw, const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(failure.cause, sizeof(failure.cause), fmt, args);
 	va_end(args);
-	stop_card(fw, &failure);
+	tavor_card_fail(fw, &failure);
 }
 
 void tavor_card_timed_out(struct tavor_fw *fw, const char *command, unsigned int timeout_ms)
@@ -75,19 +73,19 @@ void tavor_card_timed_out(struct tavor_fw *fw, const char *command, unsigned int
 
 	snprintf(failure.cause, sizeof(failure.cause), "%s timed out after %u ms", command,
 		 timeout_ms);
-	stop_card(fw, &failure);
+	tavor_card_fail(fw, &failure);
 }
 
-/* Follows the PCI core's changes to the command register, which can undo a stop's. */
+/* Call after the PCI core has rewritten PCI_COMMAND, which may race with a stop and undo it. */
 void tavor_card_keep_stopped(struct tavor_fw *fw)
 {
 	spin_lock_irq(&fw->health.lock);
 	if (fw->failed)
-		cut_off(fw);
+		tavor_stop_dma(fw);
 	spin_unlock_irq(&fw->health.lock);
 }
 
-static const char *error_name(u32 first_word)
+static const char *tavor_catastrophic_error_name(u32 first_word)
 {
 	switch (FIELD_GET(TAVOR_ERROR_CAUSE, first_word)) {
 	case TAVOR_ERROR_INTERNAL:
@@ -127,12 +125,12 @@ void tavor_health_check(struct tavor_fw *fw)
 		tavor_card_stop(fw, "its registers read as all ones");
 	} else if (any) {
 		snprintf(failure.cause, sizeof(failure.cause), "catastrophic error (%s)",
-			 error_name(failure.error_buffer[0]));
-		stop_card(fw, &failure);
+			 tavor_catastrophic_error_name(failure.error_buffer[0]));
+		tavor_card_fail(fw, &failure);
 	}
 }
 
-static void poll_health(struct work_struct *work)
+static void tavor_health_work(struct work_struct *work)
 {
 	struct tavor_fw *fw = container_of(work, struct tavor_fw, health.poll.work);
 
@@ -158,10 +156,24 @@ void tavor_health_last_failure(struct tavor_fw *fw, struct tavor_failure *failur
 	spin_unlock_irq(&fw->health.lock);
 }
 
-/* @on_failure runs under the health lock, once for each failure. */
-void tavor_health_init(struct tavor_fw *fw, void (*on_failure)(struct tavor_fw *fw))
+/* The notifier runs once for each failure, in any context, under the health lock. */
+void tavor_failure_notifier_register(struct tavor_fw *fw, struct notifier_block *block)
+{
+	spin_lock_irq(&fw->health.lock);
+	raw_notifier_chain_register(&fw->health.notifiers, block);
+	spin_unlock_irq(&fw->health.lock);
+}
+
+void tavor_failure_notifier_unregister(struct tavor_fw *fw, struct notifier_block *block)
+{
+	spin_lock_irq(&fw->health.lock);
+	raw_notifier_chain_unregister(&fw->health.notifiers, block);
+	spin_unlock_irq(&fw->health.lock);
+}
+
+void tavor_health_init(struct tavor_fw *fw)
 {
 	spin_lock_init(&fw->health.lock);
-	INIT_DELAYED_WORK(&fw->health.poll, poll_health);
-	fw->health.on_failure = on_failure;
+	RAW_INIT_NOTIFIER_HEAD(&fw->health.notifiers);
+	INIT_DELAYED_WORK(&fw->health.poll, tavor_health_work);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Interrupts: an MSI-X vector for each EQ, or one shared line for all. */
+/* Interrupts: an MSI-X vector for each EQ, or one shared INTx line for all. */
 
 #include <linux/interrupt.h>
 #include <linux/iopoll.h>
@@ -11,7 +11,7 @@
 
 #define MIN_EQS		(TAVOR_EQ_COMPLETION + 1)
 
-/* How long the test command's interrupt may trail its event */
+/* How long after its EQ entry the test command's interrupt may arrive */
 #define TEST_POLL_US	USEC_PER_MSEC
 #define TEST_TIMEOUT_US	(300 * USEC_PER_MSEC)
 
@@ -23,42 +23,13 @@
 			 EVENT(DEVICE_FATAL) | EVENT(PORT_CHANGE) | EVENT(ECC_ERROR) | \
 			 EVENT(EQ_OVERFLOW) | EVENT(INVALID_REQUEST) | EVENT(ACCESS_VIOLATION))
 
-static irqreturn_t message_interrupt(int irq, void *eq)
+static irqreturn_t tavor_msix_interrupt(int irq, void *eq)
 {
 	tavor_eq_interrupt(eq);
 	return IRQ_HANDLED;
 }
 
-static void lower_line(struct tavor_fw *fw)
-{
-	u32 pin = fw->caps.inta_pin;
-
-	iowrite32be(BIT(pin % 32), fw->cr + (pin < 32 ? TAVOR_INT_CLEAR_LO : TAVOR_INT_CLEAR_HI));
-}
-
-static irqreturn_t line_interrupt(int irq, void *data)
-{
-	struct tavor_fw *fw = data;
-	u32 i, fired;
-
-	/* First, so that an EQ that fires from here on raises the line again. */
-	lower_line(fw);
-	fired = ioread32be(fw->cr + TAVOR_ECR);
-	if (!fired)
-		return IRQ_NONE;
-	if (PCI_POSSIBLE_ERROR(fired)) {
-		tavor_card_stop(fw, "its registers read as all ones");
-		return IRQ_NONE;
-	}
-
-	iowrite32be(fired, fw->cr + TAVOR_ECR_CLEAR);
-	for (i = 0; i < fw->num_eqs; i++)
-		if (fired & BIT(fw->eqs[i].eqn))
-			tavor_eq_interrupt(&fw->eqs[i]);
-	return IRQ_HANDLED;
-}
-
-static void free_messages(struct tavor_fw *fw, u32 count)
+static void tavor_free_msix_irqs(struct tavor_fw *fw, u32 count)
 {
 	while (count--) {
 		int irq = pci_irq_vector(fw->pdev, count);
@@ -68,7 +39,7 @@ static void free_messages(struct tavor_fw *fw, u32 count)
 	}
 }
 
-static int request_message(struct tavor_fw *fw, u32 vector)
+static int tavor_request_msix_irq(struct tavor_fw *fw, u32 vector)
 {
 	int irq = pci_irq_vector(fw->pdev, vector);
 	int completion = vector - TAVOR_EQ_COMPLETION;
@@ -83,7 +54,7 @@ static int request_message(struct tavor_fw *fw, u32 vector)
 		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-%s@pci:%s",
 			 vector == TAVOR_EQ_ASYNC ? "async" : "cmd", pci_name(fw->pdev));
 
-	err = request_irq(irq, message_interrupt, 0, eq->name, eq);
+	err = request_irq(irq, tavor_msix_interrupt, 0, eq->name, eq);
 	if (err || completion < 0)
 		return err;
 
@@ -92,7 +63,7 @@ static int request_message(struct tavor_fw *fw, u32 vector)
 	return 0;
 }
 
-static int request_irqs(struct tavor_fw *fw)
+static int tavor_request_irqs(struct tavor_fw *fw)
 {
 	struct tavor_eq *first = fw->eqs;
 	u32 i;
@@ -100,43 +71,43 @@ static int request_irqs(struct tavor_fw *fw)
 	if (!fw->msix) {
 		snprintf(first->name, sizeof(first->name), KBUILD_MODNAME "@pci:%s",
 			 pci_name(fw->pdev));
-		return request_irq(pci_irq_vector(fw->pdev, 0), line_interrupt, IRQF_SHARED,
-				   first->name, fw);
+		return request_irq(pci_irq_vector(fw->pdev, 0), fw->ops->intx_interrupt,
+				   IRQF_SHARED, first->name, fw);
 	}
 
 	for (i = 0; i < fw->num_eqs; i++) {
-		int err = request_message(fw, i);
+		int err = tavor_request_msix_irq(fw, i);
 
 		if (err) {
-			free_messages(fw, i);
+			tavor_free_msix_irqs(fw, i);
 			return err;
 		}
 	}
 	return 0;
 }
 
-static void free_irqs(struct tavor_fw *fw)
+static void tavor_free_irqs(struct tavor_fw *fw)
 {
 	if (fw->msix) {
-		free_messages(fw, fw->num_eqs);
+		tavor_free_msix_irqs(fw, fw->num_eqs);
 	} else {
-		lower_line(fw);
+		fw->ops->clear_intx(fw);
 		free_irq(pci_irq_vector(fw->pdev, 0), fw);
 	}
 }
 
-static u64 async_events(struct tavor_fw *fw)
+static u64 tavor_async_event_mask(struct tavor_fw *fw)
 {
 	return ASYNC_EVENTS | (fw->caps.flags & TAVOR_CAP_SRQ ? SRQ_EVENTS : 0);
 }
 
-static bool has_interrupted(const struct tavor_eq *eq)
+static bool tavor_eq_has_interrupted(const struct tavor_eq *eq)
 {
 	return READ_ONCE(eq->interrupted);
 }
 
-/* The command ends even without its interrupt, so a slow card is not taken for a deaf host. */
-static int test_interrupt(struct tavor_fw *fw)
+/* The NOP completes by polling too, so slow firmware is not mistaken for a lost interrupt. */
+static int tavor_test_interrupt(struct tavor_fw *fw)
 {
 	struct tavor_eq *eq = &fw->eqs[TAVOR_EQ_COMMAND];
 	bool arrived;
@@ -146,7 +117,7 @@ static int test_interrupt(struct tavor_fw *fw)
 	err = tavor_cmd_nop(fw);
 	if (err)
 		return err;
-	if (readx_poll_timeout(has_interrupted, eq, arrived, arrived,
+	if (readx_poll_timeout(tavor_eq_has_interrupted, eq, arrived, arrived,
 			       TEST_POLL_US, TEST_TIMEOUT_US))
 		return -ENOLINK;
 	return 0;
@@ -163,11 +134,11 @@ int tavor_events_start(struct tavor_fw *fw)
 {
 	int err;
 
-	err = request_irqs(fw);
+	err = tavor_request_irqs(fw);
 	if (err)
 		return err;
 
-	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, async_events(fw));
+	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
 	if (err)
 		goto err_irqs;
 	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS);
@@ -175,16 +146,16 @@ int tavor_events_start(struct tavor_fw *fw)
 		goto err_async;
 
 	tavor_cmdq_use_events(fw);
-	/* The second shows that an EQ that has fired fires again. */
-	err = test_interrupt(fw) ?: test_interrupt(fw);
+	/* The second test shows that an EQ fires more than once. */
+	err = tavor_test_interrupt(fw) ?: tavor_test_interrupt(fw);
 	if (err)
 		tavor_events_stop(fw);
 	return err;
 
 err_async:
-	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, async_events(fw));
+	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
 err_irqs:
-	free_irqs(fw);
+	tavor_free_irqs(fw);
 	return err;
 }
 
@@ -192,20 +163,21 @@ void tavor_events_stop(struct tavor_fw *fw)
 {
 	tavor_cmdq_use_polling(fw);
 	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS);
-	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, async_events(fw));
-	free_irqs(fw);
+	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
+	tavor_free_irqs(fw);
 }
 
 /**
  * tavor_vectors_alloc() - decide how many EQs there will be, and get their interrupts
  * @fw: the card
- * @msix: a vector for each EQ and a completion EQ for each CPU, or else the line
+ * @msix: a vector for each EQ and a completion EQ for each CPU, or else INTx
  *
  * Return: 0, or a negative errno if that kind of interrupt cannot be had.
  */
 int tavor_vectors_alloc(struct tavor_fw *fw, bool msix)
 {
-	int usable = min_t(int, fw->caps.eq.max, TAVOR_ECR_EQS) - fw->caps.eq.reserved;
+	const struct tavor_limit *limit = &fw->caps.tables[TAVOR_TABLE_EQ];
+	int usable = min_t(int, limit->max, TAVOR_MAX_EQS) - limit->reserved;
 	int wanted = min_t(int, TAVOR_EQ_COMPLETION + num_online_cpus(), usable);
 	int vectors;
 

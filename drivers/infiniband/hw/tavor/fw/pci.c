@@ -5,7 +5,7 @@
 
 #include "fw/fw.h"
 
-static int wrong_bar(struct tavor_fw *fw, int bar, const char *role, u64 expected)
+static int tavor_reject_bar(struct tavor_fw *fw, int bar, const char *role, u64 expected)
 {
 	u64 found = pci_resource_len(fw->pdev, bar);
 
@@ -14,7 +14,7 @@ static int wrong_bar(struct tavor_fw *fw, int bar, const char *role, u64 expecte
 	return -ENODEV;
 }
 
-static u64 memory_bar_size(struct pci_dev *pdev, int bar)
+static u64 tavor_bar_size(struct pci_dev *pdev, int bar)
 {
 	return pci_resource_flags(pdev, bar) & IORESOURCE_MEM ? pci_resource_len(pdev, bar) : 0;
 }
@@ -23,12 +23,12 @@ static u64 memory_bar_size(struct pci_dev *pdev, int bar)
 int tavor_pci_check_bars(struct tavor_fw *fw)
 {
 	const struct tavor_caps *caps = &fw->caps;
-	u64 uar_size = (u64)caps->uar.max * PAGE_SIZE;
+	u64 uar_size = (u64)caps->tables[TAVOR_TABLE_UAR].max * PAGE_SIZE;
 
-	if (memory_bar_size(fw->pdev, TAVOR_BAR_UAR) < uar_size)
-		return wrong_bar(fw, TAVOR_BAR_UAR, "doorbells", uar_size);
-	if (!caps->ddr_hidden && memory_bar_size(fw->pdev, TAVOR_BAR_DDR) < caps->ddr_size)
-		return wrong_bar(fw, TAVOR_BAR_DDR, "card memory", caps->ddr_size);
+	if (tavor_bar_size(fw->pdev, TAVOR_BAR_UAR) < uar_size)
+		return tavor_reject_bar(fw, TAVOR_BAR_UAR, "doorbells", uar_size);
+	if (!caps->ddr_hidden && tavor_bar_size(fw->pdev, TAVOR_BAR_DDR) < caps->ddr_size)
+		return tavor_reject_bar(fw, TAVOR_BAR_DDR, "card memory", caps->ddr_size);
 	return 0;
 }
 
@@ -52,8 +52,8 @@ int tavor_pci_claim(struct tavor_fw *fw, struct pci_dev *pdev)
 
 	fw->pdev = pdev;
 	fw->dev = &pdev->dev;
-	if (memory_bar_size(pdev, TAVOR_BAR_CR) != TAVOR_CR_SIZE)
-		return wrong_bar(fw, TAVOR_BAR_CR, "registers", TAVOR_CR_SIZE);
+	if (tavor_bar_size(pdev, TAVOR_BAR_CR) != TAVOR_CR_SIZE)
+		return tavor_reject_bar(fw, TAVOR_BAR_CR, "registers", TAVOR_CR_SIZE);
 
 	err = dma_set_mask_and_coherent(fw->dev, DMA_BIT_MASK(64));
 	if (err)

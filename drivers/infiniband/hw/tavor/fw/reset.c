@@ -7,15 +7,15 @@
 
 #include "fw/fw.h"
 
-/* An earlier access ends in a master abort, which is fatal on some hosts. */
+/* Any access this soon after a reset ends in a master abort, which is fatal on some hosts. */
 #define RESET_QUIET_MS		1000
 #define RESET_POLL_US		(100 * USEC_PER_MSEC)
 #define RESET_TIMEOUT_US	(10 * USEC_PER_SEC)
 
-/* Upstream, then downstream. The PCI core does not save these. */
+/* A PCI-X bridge's upstream and downstream split control words, which the PCI core omits */
 #define PCI_X_BRIDGE_SPLIT_CONTROL	8
 
-static struct pci_dev *find_own_bridge(struct pci_dev *pdev)
+static struct pci_dev *tavor_find_own_bridge(struct pci_dev *pdev)
 {
 	struct pci_dev *bridge = pci_upstream_bridge(pdev);
 
@@ -26,14 +26,14 @@ static struct pci_dev *find_own_bridge(struct pci_dev *pdev)
 }
 
 /* Returns the configuration offset of a split control word, or 0 if there is none. */
-static int split_control(struct pci_dev *bridge, int i)
+static int tavor_split_control_offset(struct pci_dev *bridge, int i)
 {
 	int cap = pci_find_capability(bridge, PCI_CAP_ID_PCIX);
 
 	return cap ? cap + PCI_X_BRIDGE_SPLIT_CONTROL + i * sizeof(u32) : 0;
 }
 
-static int save_function(struct pci_dev *pdev, struct pci_saved_state **saved)
+static int tavor_save_pci_state(struct pci_dev *pdev, struct pci_saved_state **saved)
 {
 	struct pci_saved_state *state;
 	int err;
@@ -49,8 +49,8 @@ static int save_function(struct pci_dev *pdev, struct pci_saved_state **saved)
 	return 0;
 }
 
-/* All but the bus: if the reset has not worked, the card must stay cut off. */
-static void restore_function(struct pci_dev *pdev, struct pci_saved_state *saved)
+/* Restores all but bus mastering: if the reset has not worked, the card must do no DMA. */
+static void tavor_restore_pci_state(struct pci_dev *pdev, struct pci_saved_state *saved)
 {
 	if (pci_load_saved_state(pdev, saved))
 		return;
@@ -59,43 +59,43 @@ static void restore_function(struct pci_dev *pdev, struct pci_saved_state *saved
 	pci_restore_state(pdev);
 }
 
-static int save_config(struct tavor_fw *fw)
+static int tavor_save_config(struct tavor_fw *fw)
 {
 	struct tavor_pci_config *config = &fw->config;
 	int i, err;
 
-	err = save_function(fw->pdev, &config->card_state);
+	err = tavor_save_pci_state(fw->pdev, &config->card_state);
 	if (err || !config->bridge)
 		return err;
 
 	for (i = 0; i < ARRAY_SIZE(config->split_control); i++) {
-		int where = split_control(config->bridge, i);
+		int where = tavor_split_control_offset(config->bridge, i);
 
 		if (where)
 			pci_read_config_dword(config->bridge, where, &config->split_control[i]);
 	}
-	return save_function(config->bridge, &config->bridge_state);
+	return tavor_save_pci_state(config->bridge, &config->bridge_state);
 }
 
-static void restore_config(struct tavor_fw *fw)
+static void tavor_restore_config(struct tavor_fw *fw)
 {
 	struct tavor_pci_config *config = &fw->config;
 	int i;
 
 	if (config->bridge) {
 		for (i = 0; i < ARRAY_SIZE(config->split_control); i++) {
-			int where = split_control(config->bridge, i);
+			int where = tavor_split_control_offset(config->bridge, i);
 
 			if (where)
 				pci_write_config_dword(config->bridge, where,
 						       config->split_control[i]);
 		}
-		restore_function(config->bridge, config->bridge_state);
+		tavor_restore_pci_state(config->bridge, config->bridge_state);
 	}
-	restore_function(fw->pdev, config->card_state);
+	tavor_restore_pci_state(fw->pdev, config->card_state);
 }
 
-static bool config_intact(struct pci_dev *pdev)
+static bool tavor_config_intact(struct pci_dev *pdev)
 {
 	u16 command;
 
@@ -103,13 +103,13 @@ static bool config_intact(struct pci_dev *pdev)
 	return !PCI_POSSIBLE_ERROR(command) && (command & PCI_COMMAND_MEMORY);
 }
 
-/* Sets the reset off, and returns whether the card has answered again. */
-static bool reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
+/* Resets the card, and returns whether it answers configuration reads again. */
+static bool tavor_reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
 {
 	struct pci_dev *bridge = fw->config.bridge;
 	bool card_locked, bridge_locked, present;
 
-	/* Whoever has these locks keeps user space out as well, and may be waiting for us. */
+	/* Only try: a holder already keeps user space out, and may be waiting for us. */
 	bridge_locked = bridge && pci_cfg_access_trylock(bridge);
 	card_locked = pci_cfg_access_trylock(fw->pdev);
 
@@ -118,7 +118,7 @@ static bool reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
 	read_poll_timeout(pci_device_is_present, present, present || pci_channel_offline(fw->pdev),
 			  RESET_POLL_US, RESET_TIMEOUT_US, false, outermost);
 	if (present)
-		restore_config(fw);
+		tavor_restore_config(fw);
 
 	if (card_locked)
 		pci_cfg_access_unlock(fw->pdev);
@@ -127,11 +127,11 @@ static bool reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
 	return present;
 }
 
-static int reset_card(struct tavor_fw *fw)
+static int tavor_reset_card(struct tavor_fw *fw)
 {
 	struct pci_dev *outermost = fw->config.bridge ?: fw->pdev;
 
-	/* It would not hear the request, and remove() would have to wait with us. */
+	/* An absent card cannot be reset, and waiting for it would hold up remove(). */
 	if (!pci_device_is_present(outermost)) {
 		dev_err(fw->dev, "the card does not answer on the PCI bus\n");
 		return -ENODEV;
@@ -141,19 +141,19 @@ static int reset_card(struct tavor_fw *fw)
 	 * Keep what the operator has tuned since the last reset. If that cannot
 	 * be saved, the earlier copy still gives a working card.
 	 */
-	if (config_intact(fw->pdev))
-		save_config(fw);
+	if (tavor_config_intact(fw->pdev))
+		tavor_save_config(fw);
 	else
-		restore_config(fw);
+		tavor_restore_config(fw);
 
-	if (!reset_and_restore(fw, outermost) || !config_intact(fw->pdev)) {
+	if (!tavor_reset_and_restore(fw, outermost) || !tavor_config_intact(fw->pdev)) {
 		dev_err(fw->dev, "the card did not come back from its reset\n");
 		return -ENODEV;
 	}
 	return 0;
 }
 
-/* Gives a freshly reset card the bus. */
+/* Resets the card, unless that has just been done, and enables bus mastering. */
 int tavor_card_attach(struct tavor_fw *fw)
 {
 	if (pci_channel_offline(fw->pdev))
@@ -163,7 +163,7 @@ int tavor_card_attach(struct tavor_fw *fw)
 		int err;
 
 		pci_clear_master(fw->pdev);
-		err = reset_card(fw);
+		err = tavor_reset_card(fw);
 		if (err)
 			return err;
 	}
@@ -177,14 +177,14 @@ int tavor_card_attach(struct tavor_fw *fw)
 
 /*
  * A failed card still holds addresses of memory that is free by now, and would
- * use them as soon as its next owner gave it the bus. Only a reset ends that.
+ * use them as soon as its next owner enabled bus mastering. So it is reset.
  */
 void tavor_card_detach(struct tavor_fw *fw)
 {
 	pci_clear_master(fw->pdev);
 	if (tavor_failed(fw) && !pci_channel_offline(fw->pdev) &&
 	    pci_device_is_present(fw->config.bridge ?: fw->pdev))
-		fw->config.just_reset = !reset_card(fw);
+		fw->config.just_reset = !tavor_reset_card(fw);
 }
 
 /* Whoever takes the card now may do anything to it, so the next attach resets it. */
@@ -197,8 +197,8 @@ int tavor_config_init(struct tavor_fw *fw)
 {
 	int err;
 
-	fw->config.bridge = find_own_bridge(fw->pdev);
-	err = save_config(fw);
+	fw->config.bridge = tavor_find_own_bridge(fw->pdev);
+	err = tavor_save_config(fw);
 	if (err)
 		tavor_config_cleanup(fw);
 	return err;

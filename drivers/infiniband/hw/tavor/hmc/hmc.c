@@ -1,78 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Sets up card memory from a plan, and hands the tables to firmware. */
+/* Sets the tables up, hands them to firmware, and allocates their entries. */
 
-#include <linux/io.h>
 #include <linux/tavor/wqe.h>
 #include <trace/events/tavor.h>
 
-#include "fw/doorbell.h"
+#include "fw/uar.h"
 #include "hmc/hmc.h"
 #include "hmc/mcg.h"
 
-/* A PD has no table, so this number is free to choose. */
+/* A PD has no table entry, so this limit is only the size of the driver's bitmap. */
 #define MAX_PDS		32768U
 /* On the wire, this number means all members of a group. */
 #define MULTICAST_QPN	TAVOR_NUMBER
 
-/* Address vectors come and go too often to be traced. */
-static const char *const id_names[TAVOR_NUM_ID_KINDS] = {
-	[TAVOR_ID_QP] = "qp",
-	[TAVOR_ID_SRQ] = "srq",
-	[TAVOR_ID_CQ] = "cq",
-	[TAVOR_ID_KEY] = "key",
-	[TAVOR_ID_PD] = "pd",
-	[TAVOR_ID_MCG] = "mcg",
+static const char *const tavor_table_names[TAVOR_NUM_TABLES] = {
+	[TAVOR_TABLE_QP]		= "qp",
+	[TAVOR_TABLE_EXTENDED_QP]	= "extended_qp",
+	[TAVOR_TABLE_RDB]		= "rdb",
+	[TAVOR_TABLE_SRQ]		= "srq",
+	[TAVOR_TABLE_CQ]		= "cq",
+	[TAVOR_TABLE_EQ]		= "eq",
+	[TAVOR_TABLE_MPT]		= "mpt",
+	[TAVOR_TABLE_MCG]		= "mcg",
+	[TAVOR_TABLE_AV]		= "av",
+	[TAVOR_TABLE_UAR]		= "uar_scratch",
+	[TAVOR_TABLE_MTT]		= "mtt",
 };
 
-/* Lists the sizes in @request that differ from those in @other, as module parameters. */
-static void describe(char *text, size_t size, const struct tavor_request *request,
-		     const struct tavor_request *other)
-{
-	int id, length = 0;
+#define NO_TABLE	TAVOR_NUM_TABLES
 
-	text[0] = '\0';
-	for (id = 0; id < TAVOR_NUM_TABLES; id++)
-		if (request->count[id] != other->count[id])
-			length += scnprintf(text + length, size - length, "%s=%u ",
-					    tavor_table_parameter(id), request->count[id]);
+static const struct {
+	const char *name;
+	enum tavor_table_id table;
+} tavor_id_kinds[TAVOR_NUM_ID_KINDS] = {
+	[TAVOR_ID_QP]	= { "qp", TAVOR_TABLE_QP },
+	[TAVOR_ID_SRQ]	= { "srq", TAVOR_TABLE_SRQ },
+	[TAVOR_ID_CQ]	= { "cq", TAVOR_TABLE_CQ },
+	[TAVOR_ID_MPT]	= { "key", TAVOR_TABLE_MPT },
+	[TAVOR_ID_PD]	= { "pd", NO_TABLE },
+	[TAVOR_ID_AV]	= { "av", TAVOR_TABLE_AV },
+	[TAVOR_ID_MCG]	= { "mcg", TAVOR_TABLE_MCG },
+};
+
+const char *tavor_table_name(enum tavor_table_id id)
+{
+	return tavor_table_names[id];
 }
 
-static void explain_refusal(struct tavor_fw *fw, const struct tavor_request *request)
-{
-	u64 mib = (fw->caps.ddr_top - fw->caps.ddr_start) / SZ_1M;
-	struct tavor_request advice = *request;
-	char refused[160], fitting[160];
-
-	if (tavor_plan_advise(&fw->caps, &advice)) {
-		dev_err(fw->dev, "no tables fit firmware's limits and %llu MiB of card memory\n",
-			mib);
-		return;
-	}
-	describe(refused, sizeof(refused), request, &advice);
-	describe(fitting, sizeof(fitting), &advice, request);
-	dev_err(fw->dev,
-		"%sdoes not fit firmware's limits and %llu MiB of card memory; %swould fit\n",
-		refused, mib, fitting);
-}
-
-static int make_plan(struct tavor_hmc *hmc, const struct tavor_request *request)
-{
-	const struct tavor_table *tables = hmc->plan.tables;
-	struct tavor_fw *fw = hmc->fw;
-
-	if (tavor_plan_make(&fw->caps, request, &hmc->plan)) {
-		explain_refusal(fw, request);
-		return -EINVAL;
-	}
-	if (hmc->plan.shrunk)
-		dev_info(fw->dev,
-			 "default tables shrunk to fit %llu MiB of card memory: %u QPs, %u CQs, %u regions\n",
-			 fw->caps.ddr_size / SZ_1M, tables[TAVOR_TABLE_QP].count,
-			 tables[TAVOR_TABLE_CQ].count, tables[TAVOR_TABLE_MPT].count);
-	return 0;
-}
-
-static int init_id_kind(struct tavor_hmc *hmc, enum tavor_id_kind kind)
+static int tavor_init_id_kind(struct tavor_hmc *hmc, enum tavor_id_kind kind)
 {
 	const struct tavor_table *tables = hmc->plan.tables, *table;
 	const struct tavor_limit *pds = &hmc->fw->caps.pd;
@@ -90,8 +65,8 @@ static int init_id_kind(struct tavor_hmc *hmc, enum tavor_id_kind kind)
 	case TAVOR_ID_CQ:
 		table = &tables[TAVOR_TABLE_CQ];
 		return tavor_ids_init(ids, table->count, table->reserved, TAVOR_NUMBER_BITS, 0);
-	case TAVOR_ID_KEY:
-		/* Some firmware ends a scatter list at key 1. */
+	case TAVOR_ID_MPT:
+		/* Firmware takes key 0x100, and some versions key 1, to end a scatter list. */
 		table = &tables[TAVOR_TABLE_MPT];
 		return tavor_ids_init(ids, table->count, max(table->reserved, 2U),
 				      BITS_PER_TYPE(u32), TAVOR_KEY_END_OF_LIST);
@@ -105,95 +80,57 @@ static int init_id_kind(struct tavor_hmc *hmc, enum tavor_id_kind kind)
 	}
 }
 
-static void cleanup_ids(struct tavor_hmc *hmc, int kinds)
+static void tavor_cleanup_ids(struct tavor_hmc *hmc, int kinds)
 {
 	while (kinds--)
 		tavor_ids_cleanup(&hmc->ids[kinds]);
 }
 
-static int init_ids(struct tavor_hmc *hmc)
+static int tavor_init_ids(struct tavor_hmc *hmc)
 {
 	int kind, err;
 
 	for (kind = 0; kind < TAVOR_NUM_ID_KINDS; kind++) {
-		err = init_id_kind(hmc, kind);
+		err = tavor_init_id_kind(hmc, kind);
 		if (err) {
-			cleanup_ids(hmc, kind);
+			tavor_cleanup_ids(hmc, kind);
 			return err;
 		}
 	}
 	return 0;
 }
 
-static void __iomem *map_table(struct tavor_hmc *hmc, enum tavor_table_id id)
-{
-	const struct tavor_table *table = tavor_hmc_table(hmc, id);
-
-	return pci_iomap_range(hmc->fw->pdev, TAVOR_BAR_DDR, table->base - hmc->fw->caps.ddr_start,
-			       tavor_table_size(table));
-}
-
-static void unmap_tables(struct tavor_hmc *hmc)
-{
-	if (hmc->mtt)
-		pci_iounmap(hmc->fw->pdev, hmc->mtt);
-	if (hmc->avs)
-		pci_iounmap(hmc->fw->pdev, hmc->avs);
-}
-
-static int map_tables(struct tavor_hmc *hmc)
-{
-	if (hmc->fw->caps.ddr_hidden)
-		return 0;
-
-	hmc->avs = map_table(hmc, TAVOR_TABLE_AV);
-	if (!hmc->avs)
-		return -ENOMEM;
-
-	/* A 32-bit kernel has no address space to spare for it, and uses commands. */
-	if (IS_ENABLED(CONFIG_64BIT)) {
-		hmc->mtt = map_table(hmc, TAVOR_TABLE_MTT);
-		if (!hmc->mtt) {
-			unmap_tables(hmc);
-			return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_request *request)
+int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_hmc_ops *ops,
+		   const struct tavor_request *request)
 {
 	const struct tavor_table *mtt = tavor_hmc_table(hmc, TAVOR_TABLE_MTT);
 	int err;
 
 	memset(hmc, 0, sizeof(*hmc));
 	hmc->fw = fw;
+	hmc->ops = ops;
 	tavor_mcg_init(hmc);
 
-	err = make_plan(hmc, request) ?: init_ids(hmc);
+	err = ops->init(hmc, request);
 	if (err)
 		return err;
+	err = tavor_init_ids(hmc);
+	if (err)
+		goto err_tables;
 	err = tavor_pool_init(&hmc->pool, mtt->reserved, mtt->count - mtt->reserved);
 	if (err)
 		goto err_ids;
-	err = map_tables(hmc);
+	err = tavor_number_alloc(hmc, TAVOR_ID_PD, &hmc->pdn);
 	if (err)
 		goto err_pool;
-
-	hmc->host_avs = dma_pool_create("tavor_av", fw->dev, sizeof(struct tavor_path),
-					sizeof(struct tavor_path), 0);
-	err = hmc->host_avs ? tavor_number_alloc(hmc, TAVOR_ID_PD, &hmc->pdn) : -ENOMEM;
-	if (err)
-		goto err_avs;
 	return 0;
 
-err_avs:
-	dma_pool_destroy(hmc->host_avs);
-	unmap_tables(hmc);
 err_pool:
 	tavor_pool_cleanup(&hmc->pool);
 err_ids:
-	cleanup_ids(hmc, TAVOR_NUM_ID_KINDS);
+	tavor_cleanup_ids(hmc, TAVOR_NUM_ID_KINDS);
+err_tables:
+	ops->cleanup(hmc);
 	return err;
 }
 
@@ -201,36 +138,14 @@ void tavor_hmc_cleanup(struct tavor_hmc *hmc)
 {
 	tavor_mcg_cleanup(hmc);
 	tavor_number_free(hmc, TAVOR_ID_PD, hmc->pdn);
-	dma_pool_destroy(hmc->host_avs);
-	unmap_tables(hmc);
 	tavor_pool_cleanup(&hmc->pool);
-	cleanup_ids(hmc, TAVOR_NUM_ID_KINDS);
-}
-
-static struct tavor_placement placement(const struct tavor_hmc *hmc, enum tavor_table_id id)
-{
-	const struct tavor_table *table = tavor_hmc_table(hmc, id);
-
-	return (struct tavor_placement) { .base = table->base, .count = table->count };
+	tavor_cleanup_ids(hmc, TAVOR_NUM_ID_KINDS);
+	hmc->ops->cleanup(hmc);
 }
 
 int tavor_hmc_enable(struct tavor_hmc *hmc)
 {
-	struct tavor_hca_layout layout = {
-		.qp = placement(hmc, TAVOR_TABLE_QP),
-		.extended_qp = placement(hmc, TAVOR_TABLE_EXTENDED_QP),
-		.rdb = placement(hmc, TAVOR_TABLE_RDB),
-		.srq = placement(hmc, TAVOR_TABLE_SRQ),
-		.cq = placement(hmc, TAVOR_TABLE_CQ),
-		.eq = placement(hmc, TAVOR_TABLE_EQ),
-		.mpt = placement(hmc, TAVOR_TABLE_MPT),
-		.mtt = placement(hmc, TAVOR_TABLE_MTT),
-		.mcg = placement(hmc, TAVOR_TABLE_MCG),
-		.uar_scratch = placement(hmc, TAVOR_TABLE_UAR),
-		.mcg_hashed = tavor_mcg_hashed(hmc),
-	};
-
-	return tavor_cmd_init_hca(hmc->fw, &layout);
+	return tavor_cmd_init_hca(hmc->fw, hmc->plan.tables, tavor_mcg_hashed(hmc));
 }
 
 void tavor_hmc_disable(struct tavor_hmc *hmc)
@@ -258,7 +173,7 @@ u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id)
 	case TAVOR_TABLE_EQ:
 		return reserved + hmc->fw->num_eqs;
 	case TAVOR_TABLE_MPT:
-		return tavor_ids_used(&hmc->ids[TAVOR_ID_KEY]);
+		return tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]);
 	case TAVOR_TABLE_MCG:
 		return reserved + READ_ONCE(hmc->groups.count);
 	case TAVOR_TABLE_AV:
@@ -271,31 +186,108 @@ u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id)
 	}
 }
 
-u32 tavor_hmc_special_qpn(const struct tavor_hmc *hmc, enum tavor_special_qp kind, u32 port)
+void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats)
 {
-	u32 first = tavor_hmc_table(hmc, TAVOR_TABLE_QP)->reserved - TAVOR_SPECIAL_QPS;
-
-	return first + kind * TAVOR_MAX_PORTS + port - 1;
+	tavor_pool_read_stats(&hmc->pool, stats);
 }
 
-/* The QP context's word for the QP's own RDB entries */
-u32 tavor_hmc_rdb_word(const struct tavor_hmc *hmc, u32 qpn)
+void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *capacity)
+{
+	struct tavor_pool_stats mtt;
+
+	tavor_pool_read_stats(&hmc->pool, &mtt);
+	*capacity = (struct tavor_hmc_capacity) {
+		.region_pages = (u64)mtt.largest_free * tavor_pages_per_segment(hmc),
+		.regions = min(tavor_ids_available(&hmc->ids[TAVOR_ID_MPT]),
+			       hmc->pool.size - mtt.used),
+		.qps = tavor_ids_available(&hmc->ids[TAVOR_ID_QP]),
+		.cqs = tavor_ids_available(&hmc->ids[TAVOR_ID_CQ]),
+		.srqs = tavor_ids_available(&hmc->ids[TAVOR_ID_SRQ]),
+		.pds = tavor_ids_available(&hmc->ids[TAVOR_ID_PD]),
+		/* Without a table, address vectors are in host memory and have no limit. */
+		.avs = tavor_ids_available(&hmc->ids[TAVOR_ID_AV]) ?: TAVOR_DEFAULT_AVS,
+		.groups = tavor_mcg_max_groups(hmc),
+		.rdb_per_qp = hmc->plan.rdb_per_qp,
+	};
+}
+
+/* The address of the first of this QP's entries in the RDB table */
+u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn)
 {
 	u32 first = tavor_number_index(hmc, TAVOR_ID_QP, qpn) * hmc->plan.rdb_per_qp;
 
-	return lower_32_bits(tavor_table_address(tavor_hmc_table(hmc, TAVOR_TABLE_RDB), first));
+	return tavor_table_address(tavor_hmc_table(hmc, TAVOR_TABLE_RDB), first);
 }
 
+/* Every table entry passes through here before the card is told of it. */
+int tavor_hmc_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
+{
+	return hmc->ops->map && id != NO_TABLE ? hmc->ops->map(hmc, id, first, count) : 0;
+}
+
+void tavor_hmc_unmap(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
+{
+	if (hmc->ops->unmap && id != NO_TABLE)
+		hmc->ops->unmap(hmc, id, first, count);
+}
+
+/* Allocates an object's number, with the table entry behind it. May sleep. */
 int tavor_number_alloc(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 *number)
 {
-	int err = tavor_id_alloc(&hmc->ids[kind], number);
+	const char *name = tavor_id_kinds[kind].name;
+	int err;
 
-	trace_tavor_hmc_alloc(hmc->fw->dev, id_names[kind], err ? 0 : *number, 1, err);
+	err = tavor_id_alloc(&hmc->ids[kind], number);
+	if (!err) {
+		err = tavor_hmc_map(hmc, tavor_id_kinds[kind].table,
+				    tavor_number_index(hmc, kind, *number), 1);
+		if (err)
+			tavor_id_free(&hmc->ids[kind], *number);
+	}
+
+	if (err)
+		dev_dbg(hmc->fw->dev, "no %s can be allocated: %u of %u are in use\n", name,
+			tavor_ids_used(&hmc->ids[kind]), hmc->ids[kind].count);
+	trace_tavor_hmc_alloc(hmc->fw->dev, name, err ? 0 : *number, 1, err);
 	return err;
 }
 
 void tavor_number_free(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 number)
 {
-	trace_tavor_hmc_free(hmc->fw->dev, id_names[kind], number, 1, 0);
+	trace_tavor_hmc_free(hmc->fw->dev, tavor_id_kinds[kind].name, number, 1, 0);
+	tavor_hmc_unmap(hmc, tavor_id_kinds[kind].table, tavor_number_index(hmc, kind, number), 1);
 	tavor_id_free(&hmc->ids[kind], number);
+}
+
+static u32 tavor_first_special_qpn(const struct tavor_hmc *hmc)
+{
+	return tavor_hmc_table(hmc, TAVOR_TABLE_QP)->reserved - TAVOR_SPECIAL_QPS;
+}
+
+/* The number by which the card knows a port's QP0 or QP1 */
+u32 tavor_special_qpn(const struct tavor_hmc *hmc, enum tavor_special_qp kind, u32 port)
+{
+	return tavor_first_special_qpn(hmc) + kind * TAVOR_MAX_PORTS + port - 1;
+}
+
+/* Like tavor_number_alloc(), for a number from tavor_special_qpn(). -EBUSY if it is in use. */
+int tavor_special_qpn_claim(struct tavor_hmc *hmc, u32 qpn)
+{
+	u32 bit = qpn - tavor_first_special_qpn(hmc);
+	int err;
+
+	if (test_and_set_bit_lock(bit, &hmc->special_qps)) {
+		dev_dbg(hmc->fw->dev, "special QP %#x exists already\n", qpn);
+		return -EBUSY;
+	}
+	err = tavor_hmc_map(hmc, TAVOR_TABLE_QP, qpn, 1);
+	if (err)
+		clear_bit_unlock(bit, &hmc->special_qps);
+	return err;
+}
+
+void tavor_special_qpn_release(struct tavor_hmc *hmc, u32 qpn)
+{
+	tavor_hmc_unmap(hmc, TAVOR_TABLE_QP, qpn, 1);
+	clear_bit_unlock(qpn - tavor_first_special_qpn(hmc), &hmc->special_qps);
 }

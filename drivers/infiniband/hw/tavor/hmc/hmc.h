@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The manager of card memory: its tables, their entries' numbers and the translation pool. */
-#ifndef _TAVOR_HMC_H
-#define _TAVOR_HMC_H
+/* The HMC, which manages the card's tables: their layout, and who holds which entry. */
+#ifndef _TAVOR_HMC_HMC_H
+#define _TAVOR_HMC_HMC_H
 
-#include <linux/dmapool.h>
 #include <linux/rbtree.h>
 #include <linux/xarray.h>
 
@@ -12,61 +11,119 @@
 #include "hmc/plan.h"
 #include "hmc/pool.h"
 
-/* The things that are numbered */
+/* The most translation entries in one call of &tavor_hmc_ops.write_mtt */
+#define TAVOR_MTT_BATCH	510
+
+/* The kinds of object that get a number */
 enum tavor_id_kind {
 	TAVOR_ID_QP,
 	TAVOR_ID_SRQ,
 	TAVOR_ID_CQ,
-	TAVOR_ID_KEY,
+	TAVOR_ID_MPT,
 	TAVOR_ID_PD,
 	TAVOR_ID_AV,
-	TAVOR_ID_MCG,	/* the multicast entries that are not hashed */
+	TAVOR_ID_MCG,	/* the multicast entries that do not head a hash chain */
 	TAVOR_NUM_ID_KINDS
+};
+
+struct tavor_hmc;
+
+/**
+ * struct tavor_hmc_ops - what a family of cards does in its own way in this layer
+ * @init: fills in &tavor_hmc.plan, and readies the tables for INIT_HCA
+ * @cleanup: undoes @init
+ * @map: puts memory behind some entries of a table before their use. NULL if there always is.
+ * @unmap: undoes @map
+ * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
+ * @mpt_key: the L_Key and R_Key of the region whose MPT entry holds this number
+ */
+struct tavor_hmc_ops {
+	int (*init)(struct tavor_hmc *hmc, const struct tavor_request *request);
+	void (*cleanup)(struct tavor_hmc *hmc);
+	int (*map)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
+	void (*unmap)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
+	int (*write_mtt)(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count);
+	u32 (*mpt_key)(u32 number);
 };
 
 /* The host's copy of the multicast table */
 struct tavor_groups {
-	/* guards the rest, the groups, and the table in the card */
+	/* protects the other fields, the groups, and the table in the card */
 	struct mutex lock;
 	struct rb_root by_mgid;
-	struct xarray chains;	/* by hash, the first group of each */
+	struct xarray chains;	/* by hash, the first group of each chain */
 	u32 count;
 };
 
 struct tavor_hmc {
 	struct tavor_fw *fw;
+	const struct tavor_hmc_ops *ops;
+	void *priv;		/* the family's */
 	struct tavor_plan plan;
 	struct tavor_ids ids[TAVOR_NUM_ID_KINDS];
+	unsigned long special_qps;	/* a bit for each one that exists */
 	struct tavor_pool pool;
 	struct tavor_groups groups;
-	/* NULL where the table is not written through BAR 4 */
-	void __iomem *mtt;
-	void __iomem *avs;
-	struct dma_pool *host_avs;
-	/* the PD of the driver's own rings */
-	u32 pdn;
+	u32 pdn;		/* the PD of the kernel's CQ and EQ rings */
 };
 
-int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_request *request);
+/* How many more objects of each kind there is room for */
+struct tavor_hmc_capacity {
+	u64 region_pages;	/* in the largest region */
+	u32 regions;
+	u32 qps;
+	u32 cqs;
+	u32 srqs;
+	u32 pds;
+	u32 avs;
+	u32 groups;
+	u32 rdb_per_qp;
+};
+
+int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_hmc_ops *ops,
+		   const struct tavor_request *request);
 void tavor_hmc_cleanup(struct tavor_hmc *hmc);
 int tavor_hmc_enable(struct tavor_hmc *hmc);
 void tavor_hmc_disable(struct tavor_hmc *hmc);
+
+const char *tavor_table_name(enum tavor_table_id id);
 u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id);
-u32 tavor_hmc_special_qpn(const struct tavor_hmc *hmc, enum tavor_special_qp kind, u32 port);
-u32 tavor_hmc_rdb_word(const struct tavor_hmc *hmc, u32 qpn);
+void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats);
+void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *capacity);
+u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn);
+
 int tavor_number_alloc(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 *number);
 void tavor_number_free(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 number);
+u32 tavor_special_qpn(const struct tavor_hmc *hmc, enum tavor_special_qp kind, u32 port);
+int tavor_special_qpn_claim(struct tavor_hmc *hmc, u32 qpn);
+void tavor_special_qpn_release(struct tavor_hmc *hmc, u32 qpn);
 
+/* The table index that an object's number selects */
 static inline u32 tavor_number_index(const struct tavor_hmc *hmc, enum tavor_id_kind kind,
 				     u32 number)
 {
 	return tavor_id_index(&hmc->ids[kind], number);
 }
 
+/* The entries of a table, reserved ones included */
+static inline u32 tavor_hmc_entries(const struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return hmc->plan.tables[id].count;
+}
+
+/* The rest is only for hmc/ itself. */
+int tavor_hmc_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
+void tavor_hmc_unmap(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
+
 static inline const struct tavor_table *tavor_hmc_table(const struct tavor_hmc *hmc,
 							enum tavor_table_id id)
 {
 	return &hmc->plan.tables[id];
+}
+
+static inline u32 tavor_pages_per_segment(const struct tavor_hmc *hmc)
+{
+	return tavor_hmc_table(hmc, TAVOR_TABLE_MTT)->entry_size / TAVOR_MTT_ENTRY_SIZE;
 }
 
 #endif

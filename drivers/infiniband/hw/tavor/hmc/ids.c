@@ -8,9 +8,9 @@
  * index's next holder. Where a number is only an index, the lowest free one is
  * taken.
  *
- * The indexes in use are a bitmap. An IDA in rotation allocates and frees a
- * node for nearly every number, which costs more than the rest of an address
- * handle.
+ * The indexes in use are a bitmap. A cyclic IDA would allocate and free a node
+ * for nearly every number, which costs more than all the rest of creating an
+ * address handle.
  */
 
 #include <linux/bitmap.h>
@@ -25,7 +25,7 @@
  * @count: entries in the table: a power of two, or 0
  * @reserved: indexes below this are never handed out
  * @number_bits: the width of a number, or 0 if numbers are plain indexes
- * @banned: a number that must not be handed out, or 0. It needs upper bits to avoid it.
+ * @banned: a number that must not be handed out, or 0. Works only with upper bits.
  *
  * Return: 0 or -ENOMEM.
  */
@@ -60,27 +60,28 @@ void tavor_ids_cleanup(struct tavor_ids *ids)
 	kvfree(ids->generations);
 }
 
-static u32 number_of(const struct tavor_ids *ids, u32 index)
+static u32 tavor_id_number(const struct tavor_ids *ids, u32 index)
 {
 	if (!ids->generations)
 		return index;
 	return (ids->generations[index] * ids->count + index) & ids->number_mask;
 }
 
-/* There is a free index. */
-static u32 take(struct tavor_ids *ids)
+/* The caller has checked that an index is free. */
+static u32 tavor_id_take(struct tavor_ids *ids)
 {
 	u32 index = find_next_zero_bit(ids->taken, ids->count, ids->next);
 
+	lockdep_assert_held(&ids->lock);
 	if (index == ids->count)
 		index = find_next_zero_bit(ids->taken, ids->count, ids->reserved);
 	__set_bit(index, ids->taken);
 	WRITE_ONCE(ids->used, ids->used + 1);
 	ids->next = index + 1;
 
-	if (ids->banned && ids->generations && number_of(ids, index) == ids->banned)
+	if (ids->banned && ids->generations && tavor_id_number(ids, index) == ids->banned)
 		ids->generations[index]++;
-	return number_of(ids, index);
+	return tavor_id_number(ids, index);
 }
 
 /* Returns -ENOMEM when the table is full. Safe in any context. */
@@ -92,7 +93,7 @@ int tavor_id_alloc(struct tavor_ids *ids, u32 *number)
 	spin_lock_irqsave(&ids->lock, flags);
 	full = tavor_ids_used(ids) >= ids->count;
 	if (!full)
-		*number = take(ids);
+		*number = tavor_id_take(ids);
 	spin_unlock_irqrestore(&ids->lock, flags);
 	return full ? -ENOMEM : 0;
 }

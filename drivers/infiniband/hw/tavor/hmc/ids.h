@@ -12,7 +12,7 @@ struct tavor_ids {
 	u32 number_mask;
 	u32 banned;
 
-	/* guards the rest */
+	/* protects the fields below */
 	spinlock_t lock;
 	u32 next;		/* where the search starts */
 	u32 used;
@@ -36,7 +36,7 @@ static inline u32 tavor_ids_used(const struct tavor_ids *ids)
 	return ids->reserved + READ_ONCE(ids->used);
 }
 
-static inline u32 tavor_ids_free(const struct tavor_ids *ids)
+static inline u32 tavor_ids_available(const struct tavor_ids *ids)
 {
 	return ids->count - tavor_ids_used(ids);
 }

@@ -8,57 +8,51 @@
  * for each new group, and otherwise only writes.
  */
 
-#include <linux/bitfield.h>
 #include <linux/slab.h>
 
 #include "hmc/mcg.h"
 
-struct group {
+struct tavor_group {
 	struct rb_node node;
-	struct group *previous;
-	struct group *next;
+	struct tavor_group *previous;
+	struct tavor_group *next;
 	u32 index;
-	u32 members;
-	struct tavor_mcg_entry entry;
+	struct tavor_mcg_params entry;
 };
 
-static struct group *to_group(const struct rb_node *node)
+static struct tavor_group *tavor_mcg_of_node(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct group, node);
+	return rb_entry_safe(node, struct tavor_group, node);
 }
 
-static int compare_mgid(const void *mgid, const struct rb_node *node)
+static int tavor_mcg_compare(const void *mgid, const struct rb_node *node)
 {
-	return memcmp(mgid, to_group(node)->entry.mgid, TAVOR_MGID_SIZE);
+	return memcmp(mgid, tavor_mcg_of_node(node)->entry.mgid, TAVOR_MGID_SIZE);
 }
 
-static bool group_less(struct rb_node *a, const struct rb_node *b)
+static bool tavor_mcg_less(struct rb_node *a, const struct rb_node *b)
 {
-	return compare_mgid(to_group(a)->entry.mgid, b) < 0;
+	return tavor_mcg_compare(tavor_mcg_of_node(a)->entry.mgid, b) < 0;
 }
 
-static __be32 member_word(u32 qpn)
-{
-	return cpu_to_be32(TAVOR_MCG_MEMBER_VALID | qpn);
-}
-
-static int find_member(const struct group *group, u32 qpn)
+static int tavor_mcg_find_member(const struct tavor_group *group, u32 qpn)
 {
 	int i;
 
-	for (i = 0; i < group->members; i++)
-		if (group->entry.members[i] == member_word(qpn))
+	for (i = 0; i < group->entry.members; i++)
+		if (group->entry.qpns[i] == qpn)
 			return i;
 	return -ENOENT;
 }
 
-static int write_group(struct tavor_hmc *hmc, struct group *group)
+static int tavor_mcg_write(struct tavor_hmc *hmc, struct tavor_group *group)
 {
-	group->entry.next = be32_encode_bits(group->next ? group->next->index : 0, TAVOR_MCG_NEXT);
+	lockdep_assert_held(&hmc->groups.lock);
+	group->entry.next = group->next ? group->next->index : 0;
 	return tavor_cmd_write_mgm(hmc->fw, group->index, &group->entry);
 }
 
-static int start_chain(struct tavor_hmc *hmc, struct group *group, u32 hash)
+static int tavor_mcg_start_chain(struct tavor_hmc *hmc, struct tavor_group *group, u32 hash)
 {
 	int err;
 
@@ -67,14 +61,15 @@ static int start_chain(struct tavor_hmc *hmc, struct group *group, u32 hash)
 		return err;
 
 	group->index = hash;
-	err = write_group(hmc, group);
+	err = tavor_mcg_write(hmc, group);
 	if (err)
 		xa_erase(&hmc->groups.chains, hash);
 	return err;
 }
 
-/* Right after the head, which spares a walk to the chain's end. */
-static int join_chain(struct tavor_hmc *hmc, struct group *group, struct group *head)
+/* Inserts the group right after the head, which spares a walk to the chain's end. */
+static int tavor_mcg_join_chain(struct tavor_hmc *hmc, struct tavor_group *group,
+				struct tavor_group *head)
 {
 	int err;
 
@@ -85,7 +80,7 @@ static int join_chain(struct tavor_hmc *hmc, struct group *group, struct group *
 	group->previous = head;
 	group->next = head->next;
 	head->next = group;
-	err = write_group(hmc, group) ?: write_group(hmc, head);
+	err = tavor_mcg_write(hmc, group) ?: tavor_mcg_write(hmc, head);
 	if (err) {
 		head->next = group->next;
 		tavor_number_free(hmc, TAVOR_ID_MCG, group->index);
@@ -95,10 +90,10 @@ static int join_chain(struct tavor_hmc *hmc, struct group *group, struct group *
 	return err;
 }
 
-static int create_group(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn)
+static int tavor_mcg_create(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn)
 {
 	struct tavor_groups *groups = &hmc->groups;
-	struct group *group, *head;
+	struct tavor_group *group, *head;
 	u16 hash;
 	int err;
 
@@ -114,52 +109,56 @@ static int create_group(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn)
 	if (!group)
 		return -ENOMEM;
 	memcpy(group->entry.mgid, mgid, TAVOR_MGID_SIZE);
-	group->entry.members[group->members++] = member_word(qpn);
+	group->entry.qpns[group->entry.members++] = qpn;
 
 	head = xa_load(&groups->chains, hash);
-	err = head ? join_chain(hmc, group, head) : start_chain(hmc, group, hash);
+	err = head ? tavor_mcg_join_chain(hmc, group, head) :
+		     tavor_mcg_start_chain(hmc, group, hash);
 	if (err) {
 		kfree(group);
 		return err;
 	}
-	rb_add(&group->node, &groups->by_mgid, group_less);
+	rb_add(&group->node, &groups->by_mgid, tavor_mcg_less);
 	WRITE_ONCE(groups->count, groups->count + 1);
 	return 0;
 }
 
-static int add_member(struct tavor_hmc *hmc, struct group *group, u32 qpn)
+static int tavor_mcg_add_member(struct tavor_hmc *hmc, struct tavor_group *group, u32 qpn)
 {
 	int err;
 
-	if (find_member(group, qpn) >= 0)
+	if (tavor_mcg_find_member(group, qpn) >= 0)
 		return 0;
-	if (group->members == hmc->fw->caps.max_group_qps)
+	if (group->entry.members == hmc->fw->caps.max_group_qps) {
+		dev_dbg(hmc->fw->dev, "multicast group %pI6 is full\n", group->entry.mgid);
 		return -ENOMEM;
+	}
 
-	group->entry.members[group->members++] = member_word(qpn);
-	err = write_group(hmc, group);
+	group->entry.qpns[group->entry.members++] = qpn;
+	err = tavor_mcg_write(hmc, group);
 	if (err)
-		group->entry.members[--group->members] = 0;
+		group->entry.members--;
 	return err;
 }
 
 /* Attaching a member again does nothing. */
 int tavor_mcg_attach(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn)
 {
-	struct group *group;
+	struct tavor_group *group;
 	int err;
 
 	mutex_lock(&hmc->groups.lock);
-	group = to_group(rb_find(mgid, &hmc->groups.by_mgid, compare_mgid));
-	err = group ? add_member(hmc, group, qpn) : create_group(hmc, mgid, qpn);
+	group = tavor_mcg_of_node(rb_find(mgid, &hmc->groups.by_mgid, tavor_mcg_compare));
+	err = group ? tavor_mcg_add_member(hmc, group, qpn) :
+		      tavor_mcg_create(hmc, mgid, qpn);
 	mutex_unlock(&hmc->groups.lock);
 	return err;
 }
 
-static int remove_group(struct tavor_hmc *hmc, struct group *group)
+static int tavor_mcg_remove(struct tavor_hmc *hmc, struct tavor_group *group)
 {
 	struct tavor_groups *groups = &hmc->groups;
-	struct group *next = group->next;
+	struct tavor_group *next = group->next;
 	int err;
 
 	rb_erase(&group->node, &groups->by_mgid);
@@ -169,42 +168,47 @@ static int remove_group(struct tavor_hmc *hmc, struct group *group)
 
 	if (group->previous) {
 		group->previous->next = next;
-		err = write_group(hmc, group->previous);
+		err = tavor_mcg_write(hmc, group->previous);
 		tavor_number_free(hmc, TAVOR_ID_MCG, group->index);
 	} else if (next) {
 		/* A head's place is fixed by its hash, so its successor moves in. */
 		swap(group->index, next->index);
 		xa_store(&groups->chains, next->index, next, GFP_KERNEL);
-		err = write_group(hmc, next);
+		err = tavor_mcg_write(hmc, next);
 		tavor_number_free(hmc, TAVOR_ID_MCG, group->index);
 	} else {
 		xa_erase(&groups->chains, group->index);
 		memset(&group->entry, 0, sizeof(group->entry));
-		err = write_group(hmc, group);
+		err = tavor_mcg_write(hmc, group);
 	}
 	kfree(group);
 	return err;
 }
 
-/* Fails only if the QP is no member. A card that keeps the member anyway is stopped. */
+/* Fails only if the QP is not a member. If the card refuses the change, it is stopped. */
 int tavor_mcg_detach(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn)
 {
-	struct group *group;
+	struct tavor_group *group;
 	int slot;
 
 	mutex_lock(&hmc->groups.lock);
-	group = to_group(rb_find(mgid, &hmc->groups.by_mgid, compare_mgid));
-	slot = group ? find_member(group, qpn) : -ENOENT;
+	group = tavor_mcg_of_node(rb_find(mgid, &hmc->groups.by_mgid, tavor_mcg_compare));
+	slot = group ? tavor_mcg_find_member(group, qpn) : -ENOENT;
 	if (slot >= 0) {
-		__be32 *members = group->entry.members;
+		struct tavor_mcg_params *entry = &group->entry;
 
-		members[slot] = members[--group->members];
-		members[group->members] = 0;
-		if (group->members ? write_group(hmc, group) : remove_group(hmc, group))
+		entry->qpns[slot] = entry->qpns[--entry->members];
+		if (entry->members ? tavor_mcg_write(hmc, group) :
+				     tavor_mcg_remove(hmc, group))
 			tavor_card_stop(hmc->fw, "WRITE_MGM failed to remove a member");
 	}
 	mutex_unlock(&hmc->groups.lock);
-	return slot < 0 ? -EINVAL : 0;
+
+	if (slot < 0) {
+		dev_dbg(hmc->fw->dev, "QP %#x is not in multicast group %pI6\n", qpn, mgid);
+		return -EINVAL;
+	}
+	return 0;
 }
 
 void tavor_mcg_init(struct tavor_hmc *hmc)
@@ -217,7 +221,7 @@ void tavor_mcg_init(struct tavor_hmc *hmc)
 /* Groups remain only if a consumer destroyed a QP that was still attached. */
 void tavor_mcg_cleanup(struct tavor_hmc *hmc)
 {
-	struct group *group, *next;
+	struct tavor_group *group, *next;
 
 	rbtree_postorder_for_each_entry_safe(group, next, &hmc->groups.by_mgid, node) {
 		if (group->previous)

@@ -5,8 +5,6 @@
 
 #include "hmc/hmc.h"
 
-#define TAVOR_MGID_SIZE	sizeof_field(struct tavor_mcg_entry, mgid)
-
 void tavor_mcg_init(struct tavor_hmc *hmc);
 void tavor_mcg_cleanup(struct tavor_hmc *hmc);
 int tavor_mcg_attach(struct tavor_hmc *hmc, const u8 *mgid, u32 qpn);

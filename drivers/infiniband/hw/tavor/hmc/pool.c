@@ -6,7 +6,7 @@
  * by side. The pool hands out runs of exactly the segments asked for, at the
  * lowest place where they fit.
  *
- * It keeps its books in chunks of 4096 segments. A chunk has a bitmap only
+ * It tracks them in chunks of 4096 segments. A chunk has a bitmap only
  * while it is partly in use, and remembers how many segments are free at each
  * end and in its largest gap. A search reads those three numbers and not the
  * bitmaps, and adds up the ends of neighbours to find runs that cross chunks;
@@ -17,27 +17,28 @@
 #include <linux/bitmap.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "fw/compat.h"
 #include "hmc/pool.h"
 
-static u32 chunk_size(const struct tavor_pool *pool, u32 i)
+static u32 tavor_pool_chunk_size(const struct tavor_pool *pool, u32 i)
 {
 	return min_t(u32, pool->size - i * TAVOR_POOL_CHUNK, TAVOR_POOL_CHUNK);
 }
 
-static void set_uniform(struct tavor_pool_chunk *chunk, u32 free)
+/* For a chunk that is all free or all used, and so needs no bitmap */
+static void tavor_pool_set_uniform(struct tavor_pool_chunk *chunk, u32 free)
 {
 	bitmap_free(chunk->map);
 	*chunk = (struct tavor_pool_chunk) { .head = free, .tail = free, .longest = free };
 }
 
-/* No segment from @limit on is in use. */
-static void summarise(struct tavor_pool_chunk *chunk, u32 size, u32 limit)
+/* Recomputes head, tail and longest from the bitmap, which is clear from @limit on. */
+static void tavor_pool_summarise(struct tavor_pool_chunk *chunk, u32 size, u32 limit)
 {
 	unsigned int start, end, last = find_last_bit(chunk->map, limit);
 
 	if (last == limit) {
-		set_uniform(chunk, size);
+		tavor_pool_set_uniform(chunk, size);
 		return;
 	}
 
@@ -52,16 +53,16 @@ static void summarise(struct tavor_pool_chunk *chunk, u32 size, u32 limit)
  * Marks the segments from @start to @end as used or free. Returns where it
  * stopped, which is short of @end only if there was no memory for a bitmap.
  */
-static u32 mark(struct tavor_pool *pool, u32 start, u32 end, bool used)
+static u32 tavor_pool_mark(struct tavor_pool *pool, u32 start, u32 end, bool used)
 {
 	while (start < end) {
 		struct tavor_pool_chunk *chunk = &pool->chunks[start / TAVOR_POOL_CHUNK];
-		u32 size = chunk_size(pool, start / TAVOR_POOL_CHUNK);
+		u32 size = tavor_pool_chunk_size(pool, start / TAVOR_POOL_CHUNK);
 		u32 offset = start % TAVOR_POOL_CHUNK;
 		u32 count = min(end - start, size - offset);
 
 		if (count == size) {
-			set_uniform(chunk, used ? 0 : size);
+			tavor_pool_set_uniform(chunk, used ? 0 : size);
 		} else {
 			if (!chunk->map)
 				chunk->map = bitmap_zalloc(size, GFP_KERNEL);
@@ -71,20 +72,21 @@ static u32 mark(struct tavor_pool *pool, u32 start, u32 end, bool used)
 				bitmap_set(chunk->map, offset, count);
 			else
 				bitmap_clear(chunk->map, offset, count);
-			summarise(chunk, size, max(size - chunk->tail, offset + count));
+			tavor_pool_summarise(chunk, size,
+					     max(size - chunk->tail, offset + count));
 		}
 		start += count;
 	}
 	return start;
 }
 
-/* The free segments that reach the end of a chunk, given those that reach its start */
-static u32 carry_through(const struct tavor_pool_chunk *chunk, u32 carry)
+/* The length of the gap at a chunk's end, given that of the gap just before its start */
+static u32 tavor_pool_carry_gap(const struct tavor_pool_chunk *chunk, u32 carry)
 {
 	return chunk->head == TAVOR_POOL_CHUNK ? carry + chunk->head : chunk->tail;
 }
 
-static bool find_gap(struct tavor_pool *pool, u32 count, u32 *start)
+static bool tavor_pool_find_gap(struct tavor_pool *pool, u32 count, u32 *start)
 {
 	u32 i, carry = 0;
 
@@ -99,26 +101,28 @@ static bool find_gap(struct tavor_pool *pool, u32 count, u32 *start)
 			return true;
 		}
 		if (chunk->longest >= count) {
+			u32 size = tavor_pool_chunk_size(pool, i);
+
 			*start = i * TAVOR_POOL_CHUNK +
-				 bitmap_find_next_zero_area(chunk->map, chunk_size(pool, i),
-							    0, count, 0);
+				 bitmap_find_next_zero_area(chunk->map, size, 0, count, 0);
 			return true;
 		}
-		carry = carry_through(chunk, carry);
+		carry = tavor_pool_carry_gap(chunk, carry);
 	}
 	return false;
 }
 
-static bool take(struct tavor_pool *pool, u32 count, struct tavor_run *run)
+static bool tavor_pool_take(struct tavor_pool *pool, u32 count, struct tavor_run *run)
 {
 	u32 start, reached;
 
-	if (!find_gap(pool, count, &start))
+	lockdep_assert_held(&pool->lock);
+	if (!tavor_pool_find_gap(pool, count, &start))
 		return false;
 
-	reached = mark(pool, start, start + count, true);
+	reached = tavor_pool_mark(pool, start, start + count, true);
 	if (reached < start + count) {
-		mark(pool, start, reached, false);
+		tavor_pool_mark(pool, start, reached, false);
 		return false;
 	}
 	*run = (struct tavor_run) { .first = pool->base + start, .count = count };
@@ -135,7 +139,7 @@ int tavor_pool_alloc(struct tavor_pool *pool, u64 count, struct tavor_run *run)
 		return -EINVAL;
 
 	mutex_lock(&pool->lock);
-	taken = count <= pool->size - stats->used && take(pool, count, run);
+	taken = count <= pool->size - stats->used && tavor_pool_take(pool, count, run);
 	if (taken) {
 		stats->allocations++;
 		stats->used += count;
@@ -152,7 +156,7 @@ void tavor_pool_free(struct tavor_pool *pool, const struct tavor_run *run)
 	u32 start = run->first - pool->base;
 
 	mutex_lock(&pool->lock);
-	mark(pool, start, start + run->count, false);
+	tavor_pool_mark(pool, start, start + run->count, false);
 	pool->first_open = min(pool->first_open, start / TAVOR_POOL_CHUNK);
 	pool->stats.used -= run->count;
 	mutex_unlock(&pool->lock);
@@ -169,7 +173,7 @@ void tavor_pool_read_stats(struct tavor_pool *pool, struct tavor_pool_stats *sta
 
 		stats->largest_free = max3(stats->largest_free, carry + chunk->head,
 					   (u32)chunk->longest);
-		carry = carry_through(chunk, carry);
+		carry = tavor_pool_carry_gap(chunk, carry);
 	}
 	mutex_unlock(&pool->lock);
 }
@@ -190,7 +194,7 @@ int tavor_pool_init(struct tavor_pool *pool, u32 base, u32 size)
 
 	mutex_init(&pool->lock);
 	for (i = 0; i < pool->num_chunks; i++)
-		set_uniform(&pool->chunks[i], chunk_size(pool, i));
+		tavor_pool_set_uniform(&pool->chunks[i], tavor_pool_chunk_size(pool, i));
 	return 0;
 }
 

@@ -22,7 +22,7 @@ struct tavor_pool_chunk {
 	u16 longest;
 };
 
-/* In segments, but for the first two */
+/* The first two count calls, and the others segments. */
 struct tavor_pool_stats {
 	u64 allocations;
 	u64 failures;
@@ -32,7 +32,7 @@ struct tavor_pool_stats {
 };
 
 struct tavor_pool {
-	/* guards chunks, first_open and stats */
+	/* protects chunks, first_open and stats */
 	struct mutex lock;
 	struct tavor_pool_chunk *chunks;
 	u32 num_chunks;

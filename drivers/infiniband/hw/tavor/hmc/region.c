@@ -6,125 +6,123 @@
 
 #include "hmc/region.h"
 
-static const struct tavor_table *mtt_table(const struct tavor_hmc *hmc)
+static int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pages)
 {
-	return tavor_hmc_table(hmc, TAVOR_TABLE_MTT);
+	u64 segments = DIV_ROUND_UP_ULL(pages, tavor_pages_per_segment(hmc));
+	int err;
+
+	err = tavor_pool_alloc(&hmc->pool, segments, run);
+	if (!err) {
+		err = tavor_hmc_map(hmc, TAVOR_TABLE_MTT, run->first, run->count);
+		if (err)
+			tavor_pool_free(&hmc->pool, run);
+	}
+
+	if (err)
+		dev_dbg(hmc->fw->dev, "the MTT has no room for a region of %llu pages\n", pages);
+	trace_tavor_hmc_alloc(hmc->fw->dev, tavor_table_name(TAVOR_TABLE_MTT),
+			      err ? 0 : run->first, segments, err);
+	return err;
 }
 
-static u32 pages_per_segment(const struct tavor_hmc *hmc)
+static void tavor_mtt_free(struct tavor_hmc *hmc, const struct tavor_run *run)
 {
-	return mtt_table(hmc)->entry_size / TAVOR_MTT_ENTRY_SIZE;
-}
-
-/* The most pages that one more region could have now */
-u64 tavor_region_max_pages(struct tavor_hmc *hmc)
-{
-	struct tavor_pool_stats stats;
-
-	tavor_pool_read_stats(&hmc->pool, &stats);
-	return (u64)stats.largest_free * pages_per_segment(hmc);
-}
-
-static void free_run(struct tavor_hmc *hmc, const struct tavor_run *run)
-{
-	if (!run->count)
-		return;
 	trace_tavor_hmc_free(hmc->fw->dev, tavor_table_name(TAVOR_TABLE_MTT), run->first,
 			     run->count, 0);
+	tavor_hmc_unmap(hmc, TAVOR_TABLE_MTT, run->first, run->count);
 	tavor_pool_free(&hmc->pool, run);
 }
 
+static u64 tavor_mtt_address(const struct tavor_hmc *hmc, const struct tavor_run *run)
+{
+	return tavor_table_address(tavor_hmc_table(hmc, TAVOR_TABLE_MTT), run->first);
+}
+
+static int tavor_region_alloc_key(struct tavor_hmc *hmc, struct tavor_region *region)
+{
+	int err = tavor_number_alloc(hmc, TAVOR_ID_MPT, &region->number);
+
+	if (!err)
+		region->key = hmc->ops->mpt_key(region->number);
+	return err;
+}
+
+/* Frees the table entries of a region that the card does not own. */
+static void tavor_region_free(struct tavor_hmc *hmc, struct tavor_region *region)
+{
+	tavor_number_free(hmc, TAVOR_ID_MPT, region->number);
+	if (region->run.count)
+		tavor_mtt_free(hmc, &region->run);
+}
+
+static int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region *region,
+			       const struct tavor_region_attr *attr)
+{
+	struct tavor_mpt_params params = {
+		.start = attr->start,
+		.length = attr->length,
+		.mtt_address = region->run.count ? tavor_mtt_address(hmc, &region->run) : 0,
+		.number = region->number,
+		.pdn = attr->pdn,
+		.access = attr->access,
+		.page_shift = attr->page_shift,
+	};
+
+	return tavor_cmd_sw2hw_mpt(hmc->fw, tavor_number_index(hmc, TAVOR_ID_MPT, region->number),
+				   &params);
+}
+
 /**
- * tavor_region_begin() - reserve translation entries for a new region
- * @hmc: the card's memory
+ * tavor_region_begin() - allocate the key and the translation entries of a new region
+ * @hmc: the card's tables
  * @region: the region
  * @pages: how many times the caller will call tavor_region_add_page()
  * @writer: set up for those calls
  *
- * Return: 0, after which tavor_region_commit() must follow, or -ENOMEM.
+ * Return: 0, after which tavor_region_commit() must follow, or a negative errno.
  */
 int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 pages,
 		       struct tavor_page_writer *writer)
 {
-	u64 segments = DIV_ROUND_UP_ULL(pages, pages_per_segment(hmc));
-	const struct tavor_table *mtt = mtt_table(hmc);
-	struct tavor_run *run = &region->run;
-	u64 address;
 	int err;
 
-	err = tavor_pool_alloc(&hmc->pool, segments, run);
-	trace_tavor_hmc_alloc(hmc->fw->dev, tavor_table_name(TAVOR_TABLE_MTT),
-			      err ? 0 : run->first, segments, err);
+	err = tavor_mtt_alloc(hmc, &region->run, pages);
 	if (err)
 		return err;
-
-	address = tavor_table_address(mtt, run->first);
-	*writer = (struct tavor_page_writer) { .hmc = hmc, .pages = pages, .missing = pages };
-	if (hmc->mtt) {
-		writer->direct = hmc->mtt + (address - mtt->base);
-		return 0;
+	err = tavor_region_alloc_key(hmc, region);
+	if (err) {
+		tavor_mtt_free(hmc, &region->run);
+		return err;
 	}
 
-	writer->batch_address = address;
-	writer->batch = kmalloc_objs(*writer->batch, min_t(u64, pages, TAVOR_WRITE_MTT_MAX));
+	*writer = (struct tavor_page_writer) {
+		.hmc = hmc,
+		.batch = kmalloc_objs(*writer->batch, min_t(u64, pages, TAVOR_MTT_BATCH)),
+		.address = tavor_mtt_address(hmc, &region->run),
+		.pages = pages,
+		.missing = pages,
+	};
 	if (!writer->batch) {
-		free_run(hmc, run);
+		tavor_region_free(hmc, region);
 		return -ENOMEM;
 	}
 	return 0;
 }
 
-static void write_batch(struct tavor_page_writer *writer)
+void tavor_page_writer_flush(struct tavor_page_writer *writer)
 {
+	struct tavor_hmc *hmc = writer->hmc;
+
 	if (!writer->err)
-		writer->err = tavor_cmd_write_mtt(writer->hmc->fw, writer->batch_address,
-						  writer->batch, writer->batched);
-	writer->batch_address += writer->batched * TAVOR_MTT_ENTRY_SIZE;
+		writer->err = hmc->ops->write_mtt(hmc, writer->address, writer->batch,
+						  writer->batched);
+	writer->address += writer->batched * TAVOR_MTT_ENTRY_SIZE;
 	writer->batched = 0;
 }
 
-void tavor_region_batch_page(struct tavor_page_writer *writer, u64 entry)
-{
-	writer->batch[writer->batched++] = cpu_to_be64(entry);
-	if (writer->batched == TAVOR_WRITE_MTT_MAX)
-		write_batch(writer);
-}
-
-static int enable(struct tavor_hmc *hmc, struct tavor_region *region,
-		  const struct tavor_region_attr *attr)
-{
-	struct tavor_mpt_entry entry = {
-		.flags = cpu_to_be32(TAVOR_MPT_MEMORY_CYCLES | TAVOR_MPT_REGION |
-				     TAVOR_MPT_LOCAL_READ | attr->access),
-		.page_shift = cpu_to_be32(attr->page_shift - TAVOR_MIN_PAGE_SHIFT),
-		.pd = cpu_to_be32(attr->pdn),
-		.start = cpu_to_be64(attr->start),
-		.length = cpu_to_be64(attr->length),
-	};
-	int err;
-
-	if (region->run.count) {
-		u64 mtt = tavor_table_address(mtt_table(hmc), region->run.first);
-
-		entry.mtt_hi = cpu_to_be32(upper_32_bits(mtt));
-		entry.mtt_lo = cpu_to_be32(lower_32_bits(mtt));
-	}
-
-	err = tavor_number_alloc(hmc, TAVOR_ID_KEY, &region->key);
-	if (err)
-		return err;
-
-	entry.key = cpu_to_be32(region->key);
-	err = tavor_cmd_sw2hw_mpt(hmc->fw, tavor_number_index(hmc, TAVOR_ID_KEY, region->key),
-				  &entry);
-	if (err)
-		tavor_number_free(hmc, TAVOR_ID_KEY, region->key);
-	return err;
-}
-
-/* The card goes by the length alone, and would use the next region's pages. */
-static bool pages_cover(const struct tavor_page_writer *writer,
-			const struct tavor_region_attr *attr)
+/* The card checks only the length, so with too few pages it would use the next region's. */
+static bool tavor_pages_cover_region(const struct tavor_page_writer *writer,
+				     const struct tavor_region_attr *attr)
 {
 	u64 offset = attr->start & (BIT_ULL(attr->page_shift) - 1);
 	u64 span = writer->pages << attr->page_shift;
@@ -132,21 +130,25 @@ static bool pages_cover(const struct tavor_page_writer *writer,
 	return !writer->missing && attr->length <= span && offset <= span - attr->length;
 }
 
-/* Makes the region live. On failure nothing is left of it. */
+/* Hands the region to the card. On failure nothing is left of it. */
 int tavor_region_commit(struct tavor_region *region, struct tavor_page_writer *writer,
 			const struct tavor_region_attr *attr)
 {
 	int err;
 
 	if (writer->batched)
-		write_batch(writer);
+		tavor_page_writer_flush(writer);
 	kfree(writer->batch);
 
-	err = pages_cover(writer, attr) ? writer->err : -EINVAL;
-	if (!err)
-		err = enable(writer->hmc, region, attr);
+	if (tavor_pages_cover_region(writer, attr)) {
+		err = writer->err ?: tavor_region_enable(writer->hmc, region, attr);
+	} else {
+		dev_dbg(writer->hmc->fw->dev, "%llu pages do not match a region of %llu bytes\n",
+			writer->pages, attr->length);
+		err = -EINVAL;
+	}
 	if (err)
-		free_run(writer->hmc, &region->run);
+		tavor_region_free(writer->hmc, region);
 	return err;
 }
 
@@ -160,17 +162,23 @@ int tavor_region_create_physical(struct tavor_hmc *hmc, struct tavor_region *reg
 		.access = access | TAVOR_MPT_PHYSICAL,
 		.page_shift = TAVOR_MIN_PAGE_SHIFT,
 	};
+	int err;
 
 	region->run.count = 0;
-	return enable(hmc, region, &attr);
+	err = tavor_region_alloc_key(hmc, region);
+	if (err)
+		return err;
+	err = tavor_region_enable(hmc, region, &attr);
+	if (err)
+		tavor_region_free(hmc, region);
+	return err;
 }
 
 /* On return the card cannot reach the region's memory. */
 void tavor_region_destroy(struct tavor_hmc *hmc, struct tavor_region *region)
 {
-	tavor_cmd_hw2sw_mpt(hmc->fw, tavor_number_index(hmc, TAVOR_ID_KEY, region->key));
-	tavor_number_free(hmc, TAVOR_ID_KEY, region->key);
-	free_run(hmc, &region->run);
+	tavor_cmd_hw2sw_mpt(hmc->fw, tavor_number_index(hmc, TAVOR_ID_MPT, region->number));
+	tavor_region_free(hmc, region);
 }
 
 int tavor_queue_memory_alloc(struct tavor_hmc *hmc, struct tavor_queue_memory *memory,

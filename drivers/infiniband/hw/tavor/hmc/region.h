@@ -4,12 +4,12 @@
 #define _TAVOR_HMC_REGION_H
 
 #include "fw/buf.h"
-#include "fw/io.h"
 #include "hmc/hmc.h"
 
 struct tavor_region {
+	u32 number;		/* the MPT index, under upper bits that change with each use */
 	u32 key;
-	struct tavor_run run;	/* empty in a physical region */
+	struct tavor_run run;	/* in the MTT; empty in a physical region */
 };
 
 struct tavor_region_attr {
@@ -23,12 +23,11 @@ struct tavor_region_attr {
 /* Takes a region's pages between tavor_region_begin() and tavor_region_commit(). */
 struct tavor_page_writer {
 	struct tavor_hmc *hmc;
-	void __iomem *direct;	/* the next entry; NULL if entries go by command */
-	__be64 *batch;
-	u64 batch_address;
+	u64 *batch;		/* pages that are not in the MTT yet */
 	u32 batched;
+	u64 address;		/* of the MTT entry for batch[0] */
 	u64 pages;
-	long missing;
+	long missing;		/* pages that have yet to be added */
 	int err;
 };
 
@@ -40,13 +39,12 @@ struct tavor_queue_memory {
 
 int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 pages,
 		       struct tavor_page_writer *writer);
-void tavor_region_batch_page(struct tavor_page_writer *writer, u64 entry);
+void tavor_page_writer_flush(struct tavor_page_writer *writer);
 int tavor_region_commit(struct tavor_region *region, struct tavor_page_writer *writer,
 			const struct tavor_region_attr *attr);
 int tavor_region_create_physical(struct tavor_hmc *hmc, struct tavor_region *region, u32 pdn,
 				 u32 access);
 void tavor_region_destroy(struct tavor_hmc *hmc, struct tavor_region *region);
-u64 tavor_region_max_pages(struct tavor_hmc *hmc);
 
 int tavor_queue_memory_alloc(struct tavor_hmc *hmc, struct tavor_queue_memory *memory,
 			     size_t size, u32 pdn, u32 access);
@@ -58,12 +56,9 @@ static inline void tavor_region_add_page(struct tavor_page_writer *writer, dma_a
 	if (unlikely(--writer->missing < 0))
 		return;
 
-	if (writer->direct) {
-		tavor_write64be(page | TAVOR_MTT_PRESENT, writer->direct);
-		writer->direct += TAVOR_MTT_ENTRY_SIZE;
-	} else {
-		tavor_region_batch_page(writer, page | TAVOR_MTT_PRESENT);
-	}
+	writer->batch[writer->batched++] = page;
+	if (unlikely(writer->batched == TAVOR_MTT_BATCH))
+		tavor_page_writer_flush(writer);
 }
 
 #endif

@@ -3,15 +3,14 @@
 
 #include <linux/sysfs.h>
 
-#include "hmc/mcg.h"
 #include "verbs/queue.h"
 
-/* A UD send has the most before its list. */
+/* Of all WQEs, a UD send has the most bytes before its gather list. */
 #define LARGEST_HEADER	(sizeof(struct tavor_wqe_head) + sizeof(struct tavor_wqe_datagram))
-/* The largest region leaves one part in this many of the translation pool. */
+/* max_mr_size leaves 1/QUEUE_SHARE of the translation pool for queues. */
 #define QUEUE_SHARE	16
 
-static u64 capability_flags(u32 flags)
+static u64 tavor_device_cap_flags(u32 flags)
 {
 	return IB_DEVICE_CHANGE_PHY_PORT | IB_DEVICE_PORT_ACTIVE_EVENT |
 	       IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
@@ -22,42 +21,40 @@ static u64 capability_flags(u32 flags)
 	       (flags & TAVOR_CAP_AV_PORT_CHECK ? IB_DEVICE_UD_AV_PORT_ENFORCE : 0);
 }
 
-/* What firmware and the driver hold is left out, so that consumers can reach each count. */
-static void set_counts(struct ib_device_attr *attr, struct tavor_hmc *hmc)
+/* The limits leave out what firmware and the driver hold, so that consumers can reach them. */
+static void tavor_attr_set_limits(struct ib_device_attr *attr, struct tavor_hmc *hmc)
 {
 	const struct tavor_caps *caps = &hmc->fw->caps;
-	u64 pages = tavor_region_max_pages(hmc);
-	struct tavor_pool_stats pool;
-	u32 regions;
+	struct tavor_hmc_capacity room;
+	u64 pages;
 
-	tavor_pool_read_stats(&hmc->pool, &pool);
-	regions = min(tavor_ids_free(&hmc->ids[TAVOR_ID_KEY]), hmc->pool.size - pool.used);
+	tavor_hmc_read_capacity(hmc, &room);
+	/* A region is of no use without queues, whose translations come out of the same pool. */
+	pages = room.region_pages - room.region_pages / QUEUE_SHARE;
 
-	attr->max_mr = regions;
-	/* A region is of no use without queues, which come out of the same pool. */
-	attr->max_mr_size = min((pages - pages / QUEUE_SHARE) * PAGE_SIZE, caps->max_region_size);
+	attr->max_mr = room.regions;
+	attr->max_mr_size = min(pages * PAGE_SIZE, caps->max_region_size);
 	/* Every queue needs a region. */
-	attr->max_qp = min(tavor_ids_free(&hmc->ids[TAVOR_ID_QP]), regions);
-	attr->max_cq = min(tavor_ids_free(&hmc->ids[TAVOR_ID_CQ]), regions);
-	attr->max_srq = min(tavor_ids_free(&hmc->ids[TAVOR_ID_SRQ]), regions);
-	attr->max_pd = tavor_ids_free(&hmc->ids[TAVOR_ID_PD]);
-	/* Host memory takes the handles that card memory does not. */
-	attr->max_ah = tavor_ids_free(&hmc->ids[TAVOR_ID_AV]) ?: TAVOR_DEFAULT_AVS;
+	attr->max_qp = min(room.qps, room.regions);
+	attr->max_cq = min(room.cqs, room.regions);
+	attr->max_srq = min(room.srqs, room.regions);
+	attr->max_pd = room.pds;
+	attr->max_ah = room.avs;
 
-	attr->max_qp_rd_atom = hmc->plan.rdb_per_qp;
+	attr->max_qp_rd_atom = room.rdb_per_qp;
 	attr->max_res_rd_atom = attr->max_qp_rd_atom * attr->max_qp;
-	attr->max_mcast_grp = tavor_mcg_max_groups(hmc);
+	attr->max_mcast_grp = room.groups;
 	attr->max_mcast_qp_attach = caps->max_group_qps;
 	attr->max_total_mcast_qp_attach = attr->max_mcast_grp * attr->max_mcast_qp_attach;
 }
 
-static void set_features(struct ib_device_attr *attr, const struct tavor_caps *caps)
+static void tavor_attr_set_features(struct ib_device_attr *attr, const struct tavor_caps *caps)
 {
 	u32 sges = min_t(u32, caps->max_sges,
 			 (caps->max_wqe_size - LARGEST_HEADER) / sizeof(struct tavor_wqe_data));
 
 	attr->fw_ver = (u64)caps->major << 32 | (u64)caps->minor << 16 | caps->subminor;
-	attr->device_cap_flags = capability_flags(caps->flags);
+	attr->device_cap_flags = tavor_device_cap_flags(caps->flags);
 	attr->page_size_cap = GENMASK_ULL(TAVOR_MAX_PAGE_SHIFT, caps->min_page_shift);
 	attr->atomic_cap = caps->flags & TAVOR_CAP_ATOMICS ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
 	attr->max_pkeys = caps->pkeys;
@@ -96,15 +93,15 @@ int tavor_attributes_init(struct tavor_ibdev *ib)
 	attr->vendor_id = node.vendor_id[0] << 16 | node.vendor_id[1] << 8 | node.vendor_id[2];
 	attr->vendor_part_id = be16_to_cpu(node.device_id);
 	attr->hw_ver = be32_to_cpu(node.revision);
-	set_features(attr, &ib->fw->caps);
-	set_counts(attr, ib->hmc);
+	tavor_attr_set_features(attr, &ib->fw->caps);
+	tavor_attr_set_limits(attr, ib->hmc);
 	return 0;
 }
 
 int tavor_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		       struct ib_udata *udata)
 {
-	int err = ib_no_udata_io(udata);
+	int err = tavor_udata_result(ibdev, ib_no_udata_io(udata));
 
 	if (!err)
 		*attr = to_ibdev(ibdev)->attr;
@@ -117,7 +114,8 @@ int tavor_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modi
 	struct tavor_ibdev *ib = to_ibdev(ibdev);
 
 	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
+		return tavor_refuse(ibdev, -EOPNOTSUPP, "modify_device: unsupported mask %#x\n",
+				    mask);
 
 	if (mask) {
 		mutex_lock(&ib->description_lock);
@@ -132,28 +130,26 @@ void tavor_get_fw_string(struct ib_device *ibdev, char *text)
 	strscpy(text, to_ibdev(ibdev)->fw->caps.version, IB_FW_VERSION_NAME_MAX);
 }
 
-static struct tavor_fw *fw_of(struct device *dev)
+static struct tavor_fw *tavor_sysfs_fw(struct device *dev)
 {
 	return rdma_device_to_drv_device(dev, struct tavor_ibdev, ibdev)->fw;
 }
 
 static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%x\n", fw_of(dev)->caps.revision);
+	return sysfs_emit(buf, "%x\n", tavor_sysfs_fw(dev)->caps.revision);
 }
 static DEVICE_ATTR_RO(hw_rev);
 
 static ssize_t hca_type_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	bool tavor = fw_of(dev)->pdev->device == PCI_DEVICE_ID_MELLANOX_TAVOR;
-
-	return sysfs_emit(buf, "%s\n", tavor ? "MT23108" : "MT25208 (MT23108 compat mode)");
+	return sysfs_emit(buf, "%s\n", tavor_sysfs_fw(dev)->hca_type);
 }
 static DEVICE_ATTR_RO(hca_type);
 
 static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", fw_of(dev)->caps.board_id);
+	return sysfs_emit(buf, "%s\n", tavor_sysfs_fw(dev)->caps.board_id);
 }
 static DEVICE_ATTR_RO(board_id);
 

@@ -3,9 +3,15 @@
 
 #include "verbs/device.h"
 
-/* The translation pool's come after the firmware layer's. */
 enum {
-	MTT_ALLOCATIONS = TAVOR_NUM_COUNTERS,
+	COMMANDS,
+	COMMAND_ERRORS,
+	CARD_FAILURES,
+	ECC_CORRECTIONS,
+	CQ_OVERRUNS,
+	STRAY_EVENTS,
+	STRAY_COMPLETIONS,
+	MTT_ALLOCATIONS,
 	MTT_FAILURES,
 	MTT_USED,
 	MTT_PEAK,
@@ -13,13 +19,13 @@ enum {
 };
 
 static const struct rdma_stat_desc counters[] = {
-	[TAVOR_COUNT_COMMANDS].name		= "commands",
-	[TAVOR_COUNT_COMMAND_ERRORS].name	= "command_errors",
-	[TAVOR_COUNT_CARD_FAILURES].name	= "card_failures",
-	[TAVOR_COUNT_ECC_CORRECTIONS].name	= "ecc_corrections",
-	[TAVOR_COUNT_CQ_OVERRUNS].name		= "cq_overruns",
-	[TAVOR_COUNT_STRAY_EVENTS].name		= "stray_events",
-	[TAVOR_COUNT_STRAY_COMPLETIONS].name	= "stray_completions",
+	[COMMANDS].name				= "commands",
+	[COMMAND_ERRORS].name			= "command_errors",
+	[CARD_FAILURES].name			= "card_failures",
+	[ECC_CORRECTIONS].name			= "ecc_corrections",
+	[CQ_OVERRUNS].name			= "cq_overruns",
+	[STRAY_EVENTS].name			= "stray_events",
+	[STRAY_COMPLETIONS].name		= "stray_completions",
 	[MTT_ALLOCATIONS].name			= "mtt_allocations",
 	[MTT_FAILURES].name			= "mtt_failures",
 	[MTT_USED].name				= "mtt_segments_used",
@@ -43,12 +49,16 @@ int tavor_read_counters(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 {
 	struct tavor_ibdev *ib = to_ibdev(ibdev);
 	struct tavor_pool_stats pool;
-	int i;
 
-	for (i = 0; i < TAVOR_NUM_COUNTERS; i++)
-		stats->value[i] = atomic64_read(&ib->fw->counters[i]);
+	stats->value[COMMANDS] = tavor_read_counter(ib->fw, TAVOR_COUNT_COMMANDS);
+	stats->value[COMMAND_ERRORS] = tavor_read_counter(ib->fw, TAVOR_COUNT_COMMAND_ERRORS);
+	stats->value[CARD_FAILURES] = tavor_read_counter(ib->fw, TAVOR_COUNT_CARD_FAILURES);
+	stats->value[ECC_CORRECTIONS] = tavor_read_counter(ib->fw, TAVOR_COUNT_ECC_CORRECTIONS);
+	stats->value[STRAY_EVENTS] = tavor_read_counter(ib->fw, TAVOR_COUNT_STRAY_EVENTS);
+	stats->value[CQ_OVERRUNS] = atomic64_read(&ib->state->cq_overruns);
+	stats->value[STRAY_COMPLETIONS] = atomic64_read(&ib->state->stray_completions);
 
-	tavor_pool_read_stats(&ib->hmc->pool, &pool);
+	tavor_hmc_read_mtt_stats(ib->hmc, &pool);
 	stats->value[MTT_ALLOCATIONS] = pool.allocations;
 	stats->value[MTT_FAILURES] = pool.failures;
 	stats->value[MTT_USED] = pool.used;

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying completion queues. */
 
-#include <linux/bitfield.h>
 #include <rdma/mthca-abi.h>
 
-#include "verbs/ring.h"
+#include "verbs/cq.h"
 
-/* One consumer-index doorbell for this many completions is as good as none. */
+/* Delaying the consumer-index doorbell by more entries than this saves nothing that shows. */
 #define MAX_SPARE	64U
+
+/* Stands for a queue that does not exist. It holds no request, so any CQE for it is stray. */
+struct tavor_wq tavor_empty_wq;
 
 int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memory, u32 cqe)
 {
@@ -21,7 +23,7 @@ int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memor
 	return err;
 }
 
-/* What rounding up adds to a kernel CQ pays for telling the card less often. */
+/* A kernel CQ is rounded up to a power of two. Its spare entries delay the consumer index. */
 void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe)
 {
 	cq->mask = tavor_cq_entries(cqe) - 1;
@@ -29,32 +31,33 @@ void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe)
 	cq->ibcq.cqe = cq->mask - cq->spare;
 }
 
-static int use_user_ring(struct tavor_cq *cq, struct ib_udata *udata,
-			 struct tavor_cq_context *context)
+static int tavor_cq_use_user_ring(struct tavor_cq *cq, struct ib_udata *udata,
+				  struct tavor_cq_params *params)
 {
 	struct mthca_create_cq_resp response = { .cqn = cq->cqn };
+	struct ib_device *ibdev = cq->ibcq.device;
 	struct mthca_create_cq request;
 	int err;
 
-	if (udata->outlen < sizeof(response))
-		return -EINVAL;
-	err = ib_copy_validate_udata_in(udata, request, set_db_index) ?:
-	      ib_respond_udata(udata, response);
+	err = tavor_check_response_room(ibdev, udata, sizeof(response)) ?:
+	      tavor_udata_result(ibdev, ib_copy_validate_udata_in(udata, request, set_db_index)) ?:
+	      tavor_udata_result(ibdev, ib_respond_udata(udata, response));
 	if (err)
 		return err;
 
 	if (!tavor_pdn_hold(cq->context, request.pdn))
-		return -EINVAL;
+		return tavor_refuse(ibdev, -EINVAL, "create_cq: PD %#x is not the caller's\n",
+				    request.pdn);
 
 	cq->ring_pdn = request.pdn;
 	get_task_comm(cq->owner, current);
 	cq->owner_pid = task_tgid_nr(current);
-	context->pd = cpu_to_be32(request.pdn);
-	context->key = cpu_to_be32(request.lkey);
+	params->pdn = request.pdn;
+	params->key = request.lkey;
 	return 0;
 }
 
-static int use_kernel_ring(struct tavor_cq *cq, u32 cqe, struct tavor_cq_context *context)
+static int tavor_cq_use_kernel_ring(struct tavor_cq *cq, u32 cqe, struct tavor_cq_params *params)
 {
 	struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
 	int err;
@@ -64,12 +67,12 @@ static int use_kernel_ring(struct tavor_cq *cq, u32 cqe, struct tavor_cq_context
 		return err;
 
 	strscpy(cq->owner, cq->ibcq.res.kern_name ?: "unknown", sizeof(cq->owner));
-	context->pd = cpu_to_be32(ib->hmc->pdn);
-	context->key = cpu_to_be32(cq->memory.region.key);
+	params->pdn = ib->hmc->pdn;
+	params->key = cq->memory.region.key;
 	return 0;
 }
 
-static void release_ring(struct tavor_cq *cq)
+static void tavor_cq_release_ring(struct tavor_cq *cq)
 {
 	if (cq->context)
 		tavor_pdn_release(cq->context, cq->ring_pdn);
@@ -77,25 +80,33 @@ static void release_ring(struct tavor_cq *cq)
 		tavor_queue_memory_free(to_ibdev(cq->ibcq.device)->hmc, &cq->memory);
 }
 
-static int give_to_card(struct tavor_cq *cq, struct tavor_cq_context *context)
+static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 {
 	struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
 	int err;
 
-	context->flags = cpu_to_be32(TAVOR_RING_TRANSLATE);
-	context->size_uar = be32_encode_bits(ilog2(cq->mask + 1), TAVOR_RING_LOG_ENTRIES) |
-			    be32_encode_bits(tavor_uar_of(ib, cq->context), TAVOR_RING_UAR);
-	context->error_eq = cpu_to_be32(ib->fw->eqs[TAVOR_EQ_ASYNC].eqn);
-	context->completion_eq = cpu_to_be32(cq->eq->eqn);
-	context->cqn = cpu_to_be32(cq->cqn);
+	params->entries = cq->mask + 1;
+	params->uar = tavor_uar_of(ib, cq->context);
+	params->comp_vector = cq->comp_vector;
 
 	err = tavor_object_publish(ib, TAVOR_ID_CQ, cq->cqn, cq);
 	if (err)
 		return err;
-	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, context);
+	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, params);
 	if (err)
 		tavor_object_hide(ib, TAVOR_ID_CQ, cq->cqn);
 	return err;
+}
+
+static int tavor_cq_check_init(struct tavor_ibdev *ib, const struct ib_cq_init_attr *init)
+{
+	if (init->flags)
+		return tavor_refuse(&ib->ibdev, -EOPNOTSUPP, "create_cq: unsupported flags %#x\n",
+				    init->flags);
+	if (init->comp_vector >= ib->ibdev.num_comp_vectors)
+		return tavor_refuse(&ib->ibdev, -EINVAL, "create_cq: there is no vector %u\n",
+				    init->comp_vector);
+	return tavor_check_range(ib, "cqe", init->cqe, 1, ib->attr.max_cqe);
 }
 
 int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
@@ -103,40 +114,48 @@ int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 {
 	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct tavor_ibdev *ib = to_ibdev(ibcq->device);
-	struct tavor_cq_context context = {};
+	struct tavor_cq_params params = {};
 	struct tavor_cq *cq = to_cq(ibcq);
 	int err;
 
-	if (init->flags)
-		return -EOPNOTSUPP;
-	if (!init->cqe || init->cqe > ib->attr.max_cqe ||
-	    init->comp_vector >= ib->ibdev.num_comp_vectors)
-		return -EINVAL;
+	err = tavor_cq_check_init(ib, init);
+	if (err)
+		return err;
 
 	cq->fw = ib->fw;
-	cq->eq = &ib->fw->eqs[TAVOR_EQ_COMPLETION + init->comp_vector];
+	cq->comp_vector = init->comp_vector;
 	cq->context = tavor_caller(udata);
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
 	INIT_LIST_HEAD(&cq->queues);
+	cq->recent[0] = &tavor_empty_wq;
+	cq->recent[1] = &tavor_empty_wq;
 	tavor_cq_set_size(cq, init->cqe);
 
 	err = tavor_number_alloc(ib->hmc, TAVOR_ID_CQ, &cq->cqn);
 	if (err)
 		return err;
-	err = udata ? use_user_ring(cq, udata, &context) : use_kernel_ring(cq, init->cqe, &context);
+	err = udata ? tavor_cq_use_user_ring(cq, udata, &params) :
+		      tavor_cq_use_kernel_ring(cq, init->cqe, &params);
 	if (err)
 		goto err_number;
-	err = give_to_card(cq, &context);
+	err = tavor_cq_enable(cq, &params);
 	if (err)
 		goto err_ring;
 	return 0;
 
 err_ring:
-	release_ring(cq);
+	tavor_cq_release_ring(cq);
 err_number:
 	tavor_number_free(ib->hmc, TAVOR_ID_CQ, cq->cqn);
 	return err;
+}
+
+static void tavor_cq_mark_dying(void *data)
+{
+	struct tavor_cq *cq = data;
+
+	cq->dying = true;
 }
 
 int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
@@ -144,17 +163,15 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct tavor_ibdev *ib = to_ibdev(ibcq->device);
 	struct tavor_cq *cq = to_cq(ibcq);
 
-	/* No doorbell may name the CQ once it is gone. */
-	spin_lock_irq(&cq->eq->lock);
-	cq->dying = true;
-	spin_unlock_irq(&cq->eq->lock);
+	/* Acknowledging an event may ring a doorbell, which must not name a CQ that is gone. */
+	tavor_comp_vector_call(ib->fw, cq->comp_vector, tavor_cq_mark_dying, cq);
 
 	tavor_cmd_hw2sw_cq(ib->fw, cq->cqn);
-	/* The EQ has room for one event of each CQ, so this one's goes before its number does. */
-	tavor_eq_drain(cq->eq);
+	/* The EQ holds one event per CQ, so drain this one's before its number is reused. */
+	tavor_comp_vector_drain(ib->fw, cq->comp_vector);
 	tavor_object_hide(ib, TAVOR_ID_CQ, cq->cqn);
 
-	release_ring(cq);
+	tavor_cq_release_ring(cq);
 	tavor_number_free(ib->hmc, TAVOR_ID_CQ, cq->cqn);
 	return 0;
 }
@@ -165,7 +182,7 @@ void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 
 	spin_lock_irq(&cq->lock);
 	WRITE_ONCE(route->qp, wq->qp);
-	WRITE_ONCE(route->cqn[tavor_wq_sends(wq)], cq->cqn);
+	WRITE_ONCE(route->cqn[wq->is_sq], cq->cqn);
 	list_add_tail(&wq->cq_entry, &cq->queues);
 	spin_unlock_irq(&cq->lock);
 }
@@ -173,8 +190,8 @@ void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 void tavor_cq_remove_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 {
 	spin_lock_irq(&cq->lock);
-	WRITE_ONCE(tavor_route(cq, wq->qp->qpn)->cqn[tavor_wq_sends(wq)], 0);
-	cq->recent[tavor_wq_sends(wq)] = NULL;
+	WRITE_ONCE(tavor_route(cq, wq->qp->qpn)->cqn[wq->is_sq], 0);
+	cq->recent[wq->is_sq] = &tavor_empty_wq;
 	list_del(&wq->cq_entry);
 	spin_unlock_irq(&cq->lock);
 }

@@ -3,79 +3,81 @@
 
 #include <rdma/mthca-abi.h>
 
-#include "verbs/ring.h"
+#include "verbs/cq.h"
 
-/* The provider moves its own entries. */
-static int resize_user(struct tavor_cq *cq, u32 cqe, struct ib_udata *udata)
+/* For a user CQ, libmthca moves the entries. */
+static int tavor_resize_user_cq(struct tavor_cq *cq, u32 cqe, struct ib_udata *udata)
 {
 	struct mthca_resize_cq request;
 	int err;
 
-	/* The provider leaves the reserved word uninitialised. */
-	err = ib_copy_validate_udata_in(udata, request, reserved) ?:
+	/* libmthca leaves the reserved word uninitialised. */
+	err = tavor_udata_result(cq->ibcq.device,
+				 ib_copy_validate_udata_in(udata, request, reserved)) ?:
 	      tavor_cmd_resize_cq(cq->fw, cq->cqn, tavor_cq_entries(cqe), request.lkey);
 	if (!err)
 		tavor_cq_set_size(cq, cqe);
 	return err;
 }
 
-/* Until thaw(), polling finds nothing and arming is only noted. */
-static int freeze(struct tavor_cq *cq, u32 cqe)
+/* Until tavor_cq_thaw(), polling finds nothing and a request to arm is only recorded. */
+static int tavor_cq_freeze(struct tavor_cq *cq, u32 cqe)
 {
-	int err = -EINVAL;
+	struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
+	u32 backlog;
 
 	spin_lock_irq(&cq->lock);
-	if (tavor_cq_backlog(cq) <= cqe) {
-		tavor_cq_report(cq);
+	backlog = tavor_cq_backlog(cq);
+	if (backlog <= cqe) {
+		ib->ops->cq_update_ci(cq);
 		cq->resizing = true;
-		err = 0;
 	}
 	spin_unlock_irq(&cq->lock);
-	return err;
+
+	if (backlog > cqe)
+		return tavor_refuse(&ib->ibdev, -EINVAL, "CQ %#x holds %u entries, more than %u\n",
+				    cq->cqn, backlog, cqe);
+	return 0;
 }
 
-/* The card goes on at its old producer index, so the entries go just before that. */
-static void switch_ring(struct tavor_cq *cq, struct tavor_queue_memory *memory, u32 cqe)
+/* Copies the entries that wait to be polled to just before the card's next one. */
+static void tavor_cq_switch_ring(struct tavor_cq *cq, struct tavor_queue_memory *memory, u32 cqe)
 {
 	u32 new_mask = tavor_cq_entries(cqe) - 1;
-	u32 count = tavor_cq_backlog(cq);
-	u32 producer = (cq->index + count) & cq->mask;
-	u32 i, first = (producer - count) & new_mask;
+	u32 backlog = tavor_cq_backlog(cq);
+	u32 i, first = to_ibdev(cq->ibcq.device)->ops->cq_resized_ci(cq, backlog);
 
-	for (i = 0; i < count; i++)
+	for (i = 0; i < backlog; i++)
 		memcpy(tavor_ring_entry(&memory->buf, (first + i) & new_mask),
-		       tavor_cqe_at(cq, cq->index + i), sizeof(struct tavor_cqe));
+		       tavor_cqe_at(cq, cq->cons_index + i), sizeof(struct tavor_cqe));
 
 	swap(cq->memory, *memory);
-	cq->index = first;
+	cq->cons_index = first;
+	cq->reported = first;
 	tavor_cq_set_size(cq, cqe);
 }
 
-/* A consumer that was told of entries, and found none, is told again. */
-static void thaw(struct tavor_cq *cq)
+/* Makes up for a completion event or an arming that came while the CQ was frozen. */
+static void tavor_cq_thaw(void *data)
 {
+	struct tavor_cq *cq = data;
 	bool due = false;
 
-	/* The EQ's lock keeps the handler from running twice at once. */
-	local_bh_disable();
-	spin_lock_irq(&cq->eq->lock);
 	spin_lock(&cq->lock);
 	cq->resizing = false;
 	if (tavor_failed(cq->fw))
 		tavor_flush_schedule(cq->ibcq.device);
-	else if (tavor_cqe_ready(tavor_cqe_at(cq, cq->index)))
+	else if (tavor_cq_has_entries(cq))
 		due = xchg(&cq->armed, 0);
 	else if (cq->armed)
-		tavor_cq_ring_arm(cq, cq->armed);
+		to_ibdev(cq->ibcq.device)->ops->cq_arm(cq, cq->armed);
 	spin_unlock(&cq->lock);
 
 	if (due)
 		tavor_cq_notify(cq);
-	spin_unlock_irq(&cq->eq->lock);
-	local_bh_enable();
 }
 
-static int resize_kernel(struct tavor_cq *cq, u32 cqe)
+static int tavor_resize_kernel_cq(struct tavor_cq *cq, u32 cqe)
 {
 	struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
 	struct tavor_queue_memory memory;
@@ -85,16 +87,17 @@ static int resize_kernel(struct tavor_cq *cq, u32 cqe)
 	if (err)
 		return err;
 
-	err = freeze(cq, cqe);
+	err = tavor_cq_freeze(cq, cqe);
 	if (!err) {
 		err = tavor_cmd_resize_cq(cq->fw, cq->cqn, tavor_cq_entries(cqe),
 					  memory.region.key);
 		if (!err) {
 			spin_lock_irq(&cq->lock);
-			switch_ring(cq, &memory, cqe);
+			tavor_cq_switch_ring(cq, &memory, cqe);
 			spin_unlock_irq(&cq->lock);
 		}
-		thaw(cq);
+		/* The consumer's handler must not run twice at once. */
+		tavor_comp_vector_call(cq->fw, cq->comp_vector, tavor_cq_thaw, cq);
 	}
 	tavor_queue_memory_free(ib->hmc, &memory);
 	return err;
@@ -103,14 +106,16 @@ static int resize_kernel(struct tavor_cq *cq, u32 cqe)
 /* Older kernels also send their own consumers here, without udata. */
 int tavor_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
 {
+	struct tavor_ibdev *ib = to_ibdev(ibcq->device);
 	struct tavor_cq *cq = to_cq(ibcq);
 	int err;
 
-	if (!cqe || cqe > to_ibdev(ibcq->device)->attr.max_cqe)
-		return -EINVAL;
+	err = tavor_check_range(ib, "cqe", cqe, 1, ib->attr.max_cqe);
+	if (err)
+		return err;
 
 	mutex_lock(&cq->resize_lock);
-	err = udata ? resize_user(cq, cqe, udata) : resize_kernel(cq, cqe);
+	err = udata ? tavor_resize_user_cq(cq, cqe, udata) : tavor_resize_kernel_cq(cq, cqe);
 	mutex_unlock(&cq->resize_lock);
 	return err;
 }

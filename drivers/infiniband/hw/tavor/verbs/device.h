@@ -8,22 +8,49 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "compat.h"
-#include "hmc/av.h"
+#include "fw/events.h"
+#include "fw/uar.h"
 #include "hmc/region.h"
+#include "verbs/compat.h"
+#include "verbs/register.h"
 
 #define TAVOR_MAX_PKEYS		128
 #define TAVOR_MAX_GUIDS		32
+
+struct tavor_cq;
+struct tavor_qp;
+
+/**
+ * struct tavor_verbs_ops - what a family of cards does in its own way in this layer
+ * @device_ops: its verbs for posting, polling, arming and address handles
+ * @srq_ops: its post_srq_recv, used if firmware has SRQs
+ * @init_wqes: writes the parts of a new kernel QP's WQEs that no request changes
+ * @cq_update_ci: tells the card a kernel CQ's consumer index
+ * @cq_arm: arms a kernel CQ for IB_CQ_SOLICITED or IB_CQ_NEXT_COMP
+ * @cq_ack_event: lets a CQ that has raised a completion event be armed again
+ * @cq_resized_ci: the consumer index after a resize, given how many entries wait to be polled
+ *
+ * The core calls the fast paths directly, and those call none of the other members.
+ */
+struct tavor_verbs_ops {
+	const struct ib_device_ops *device_ops;
+	const struct ib_device_ops *srq_ops;
+	void (*init_wqes)(struct tavor_qp *qp);
+	void (*cq_update_ci)(struct tavor_cq *cq);
+	void (*cq_arm)(struct tavor_cq *cq, u32 kind);
+	void (*cq_ack_event)(struct tavor_cq *cq);
+	u32 (*cq_resized_ci)(const struct tavor_cq *cq, u32 backlog);
+};
 
 struct tavor_port {
 	struct tavor_ibdev *ib;
 	u32 number;
 
-	/* guards the rest; held across a query and the storing of its answer */
+	/* protects all down to trap_agents; held from a query until its answer is stored */
 	struct mutex lock;
-	/* as last read */
+	/* PortInfo, as last read from firmware */
 	struct ib_port_info info;
-	/* a bit for each block of 64 bytes that holds what firmware holds */
+	/* a bit for each 64-byte block of pkeys and guids that is up to date */
 	unsigned long pkey_blocks;
 	unsigned long guid_blocks;
 	__be16 pkeys[TAVOR_MAX_PKEYS];
@@ -38,13 +65,16 @@ struct tavor_ibdev {
 	struct ib_device ibdev;
 	struct tavor_fw *fw;
 	struct tavor_hmc *hmc;
+	const struct tavor_verbs_ops *ops;
+	struct tavor_verbs_state *state;
 	struct tavor_listener listener;
+	struct notifier_block failure_notifier;
 
-	/* By table index. See tavor_object_hide() for how an entry goes. */
+	/* For event handlers, by table index. tavor_object_hide() removes an entry safely. */
 	struct xarray qps;
 	struct xarray cqs;
 	struct xarray srqs;
-	/* by QP index */
+	/* for polling, by QP index */
 	struct tavor_route *routes;
 
 	/* keeps the entries of qps and cqs in place while flush_work walks them */
@@ -52,15 +82,15 @@ struct tavor_ibdev {
 	struct work_struct flush_work;
 	bool fatal_event_sent;
 
-	/* guards the two flags, and is held while a port or device event is dispatched */
+	/* protects the two flags, and is held while a port or device event is dispatched */
 	spinlock_t event_lock;
-	bool announcing;
-	bool leaving;
+	bool events_enabled;
+	bool unregistering;
 
-	/* why the ports have no trap agents, or 0 */
+	/* the errno from registering the trap agents, or 0 */
 	int trap_error;
 
-	/* guards ibdev.node_desc */
+	/* protects ibdev.node_desc */
 	struct mutex description_lock;
 	struct ib_device_attr attr;
 	struct tavor_port ports[TAVOR_MAX_PORTS];
@@ -69,7 +99,7 @@ struct tavor_ibdev {
 struct tavor_ucontext {
 	struct ib_ucontext ibucontext;
 	u32 uar;
-	/* for each of its PD numbers, a count of the PD and the CQs that hold it */
+	/* by PD number, a reference count: one for the PD and one for each CQ ring in it */
 	struct xarray pds;
 };
 
@@ -78,7 +108,7 @@ struct tavor_pd {
 	u32 pdn;
 	/* NULL for a kernel PD */
 	struct tavor_ucontext *context;
-	atomic_t special_qps;
+	atomic_t special_qps;	/* how many QP0s and QP1s use this PD */
 };
 
 struct tavor_mr {
@@ -89,9 +119,8 @@ struct tavor_mr {
 
 struct tavor_ah {
 	struct ib_ah ibah;
-	struct tavor_av av;
-	struct tavor_path path;
-	u8 rate;
+	struct tavor_address address;
+	u8 rate;		/* enum ib_rate, as the consumer gave it */
 };
 
 #define to_ibdev(ptr)		container_of(ptr, struct tavor_ibdev, ibdev)
@@ -100,12 +129,27 @@ struct tavor_ah {
 #define to_mr(ptr)		container_of(ptr, struct tavor_mr, ibmr)
 #define to_ah(ptr)		container_of(ptr, struct tavor_ah, ibah)
 
+/* Tells dynamic debug why a request is refused, and evaluates to @err. */
+#define tavor_refuse(device, err, fmt, ...) ({		\
+	ibdev_dbg(device, fmt, ##__VA_ARGS__);		\
+	err;						\
+})
+
+static inline int tavor_check_range(struct tavor_ibdev *ib, const char *name, u32 value, u32 min,
+				    u32 max)
+{
+	if (value < min || value > max)
+		return tavor_refuse(&ib->ibdev, -EINVAL, "%s is %u, and must be %u to %u\n", name,
+				    value, min, max);
+	return 0;
+}
+
 static inline struct tavor_port *tavor_port(struct tavor_ibdev *ib, u32 number)
 {
 	return &ib->ports[number - 1];
 }
 
-/* NULL for a kernel consumer */
+/* The user context behind a verb, or NULL for a kernel consumer */
 static inline struct tavor_ucontext *tavor_caller(struct ib_udata *udata)
 {
 	return udata ? rdma_udata_to_drv_context(udata, struct tavor_ucontext, ibucontext) : NULL;
@@ -114,7 +158,7 @@ static inline struct tavor_ucontext *tavor_caller(struct ib_udata *udata)
 /* The doorbell page of a queue that @context, or the kernel, creates */
 static inline u32 tavor_uar_of(struct tavor_ibdev *ib, const struct tavor_ucontext *context)
 {
-	return context ? context->uar : ib->fw->uars.kernel_index;
+	return context ? context->uar : tavor_kernel_uar(ib->fw);
 }
 
 /* attributes.c */
@@ -149,14 +193,16 @@ extern struct ib_client tavor_trap_client;
 void tavor_trap_forward(struct tavor_port *port, const struct ib_mad *trap);
 
 /* event.c */
-void tavor_listen(struct tavor_ibdev *ib);
-void tavor_announcements_begin(struct tavor_ibdev *ib);
-void tavor_announcements_end(struct tavor_ibdev *ib);
-bool tavor_announce(struct tavor_ibdev *ib, enum ib_event_type type, u32 port);
+void tavor_handlers_register(struct tavor_ibdev *ib);
+void tavor_device_events_enable(struct tavor_ibdev *ib);
+void tavor_device_events_disable(struct tavor_ibdev *ib);
+bool tavor_dispatch_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 port);
 int tavor_object_publish(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number, void *object);
 void tavor_object_hide(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number);
 
 /* context.c */
+int tavor_check_response_room(struct ib_device *ibdev, struct ib_udata *udata, size_t size);
+int tavor_udata_result(struct ib_device *ibdev, int err);
 int tavor_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 void tavor_dealloc_ucontext(struct ib_ucontext *ibucontext);
 void tavor_disassociate_ucontext(struct ib_ucontext *ibucontext);
@@ -174,16 +220,13 @@ struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 				struct ib_dmah *dmah, struct ib_udata *udata);
 int tavor_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
-/* path.c */
-int tavor_path_encode(struct tavor_ibdev *ib, u32 port, const struct rdma_ah_attr *attr,
-		      struct tavor_path *path);
-void tavor_path_decode(struct tavor_ibdev *ib, const struct tavor_path *path, u8 requested_rate,
-		       struct rdma_ah_attr *attr);
-
-/* ah.c */
-int tavor_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
+/* address.c */
+int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_ah_attr *attr,
+			    struct tavor_address *address);
+void tavor_address_to_attr(struct tavor_ibdev *ib, const struct tavor_address *address,
+			   u8 requested_rate, struct rdma_ah_attr *attr);
+int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_attr *attr);
 int tavor_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
-int tavor_destroy_ah(struct ib_ah *ibah, u32 flags);
 
 /* counters.c */
 struct rdma_hw_stats *tavor_alloc_counters(struct ib_device *ibdev);

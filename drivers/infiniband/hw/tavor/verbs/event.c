@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Takes the card's events to the objects that they name, and to the RDMA core. */
 
-#include <linux/bitfield.h>
-
 #include "verbs/queue.h"
 
 /* A QP's events, in the order of delivery if several are pending */
 static const struct {
-	enum tavor_event card;
+	u8 card;
 	enum ib_event_type verbs;
 } qp_events[] = {
 	{ TAVOR_EVENT_ESTABLISHED,	IB_EVENT_COMM_EST },
@@ -20,7 +18,7 @@ static const struct {
 	{ TAVOR_EVENT_LAST_WQE,		IB_EVENT_QP_LAST_WQE_REACHED },
 };
 
-static struct xarray *objects_of(struct tavor_ibdev *ib, enum tavor_id_kind kind)
+static struct xarray *tavor_object_array(struct tavor_ibdev *ib, enum tavor_id_kind kind)
 {
 	return kind == TAVOR_ID_QP ? &ib->qps : kind == TAVOR_ID_CQ ? &ib->cqs : &ib->srqs;
 }
@@ -28,8 +26,8 @@ static struct xarray *objects_of(struct tavor_ibdev *ib, enum tavor_id_kind kind
 /* From here on, events can reach the object. */
 int tavor_object_publish(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number, void *object)
 {
-	return xa_insert(objects_of(ib, kind), tavor_number_index(ib->hmc, kind, number), object,
-			 GFP_KERNEL);
+	return xa_insert(tavor_object_array(ib, kind), tavor_number_index(ib->hmc, kind, number),
+			 object, GFP_KERNEL);
 }
 
 /*
@@ -39,61 +37,61 @@ int tavor_object_publish(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 nu
  */
 void tavor_object_hide(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number)
 {
-	tavor_eq_drain(&ib->fw->eqs[TAVOR_EQ_ASYNC]);
+	tavor_async_events_drain(ib->fw);
 
 	mutex_lock(&ib->flush_lock);
-	xa_erase(objects_of(ib, kind), tavor_number_index(ib->hmc, kind, number));
+	xa_erase(tavor_object_array(ib, kind), tavor_number_index(ib->hmc, kind, number));
 	mutex_unlock(&ib->flush_lock);
 	tavor_events_sync(ib->fw);
 }
 
 /* The caller still has to compare the upper bits of the number. */
-static void *find(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number)
+static void *tavor_object_find(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number)
 {
-	return xa_load(objects_of(ib, kind), tavor_number_index(ib->hmc, kind, number));
+	return xa_load(tavor_object_array(ib, kind), tavor_number_index(ib->hmc, kind, number));
 }
 
-static struct tavor_cq *find_cq(struct tavor_ibdev *ib, u32 cqn)
+static struct tavor_cq *tavor_find_cq(struct tavor_ibdev *ib, u32 cqn)
 {
-	struct tavor_cq *cq = find(ib, TAVOR_ID_CQ, cqn);
+	struct tavor_cq *cq = tavor_object_find(ib, TAVOR_ID_CQ, cqn);
 
 	return cq && cq->cqn == cqn ? cq : NULL;
 }
 
 /* A move to another namespace calls this again, and may overlap the device's removal. */
-void tavor_announcements_begin(struct tavor_ibdev *ib)
+void tavor_device_events_enable(struct tavor_ibdev *ib)
 {
 	spin_lock_irq(&ib->event_lock);
-	ib->announcing = !ib->leaving;
+	ib->events_enabled = !ib->unregistering;
 	spin_unlock_irq(&ib->event_lock);
 }
 
-/* The core queues events without holding the device, so none may be left when it goes. */
-void tavor_announcements_end(struct tavor_ibdev *ib)
+/* The core queues events without a reference to the device, so wait for them here. */
+void tavor_device_events_disable(struct tavor_ibdev *ib)
 {
 	spin_lock_irq(&ib->event_lock);
-	ib->announcing = false;
-	ib->leaving = true;
+	ib->events_enabled = false;
+	ib->unregistering = true;
 	spin_unlock_irq(&ib->event_lock);
 	flush_workqueue(ib_wq);
 }
 
-/* Tells all clients of a port or device event, if the core is there to hear it. */
-bool tavor_announce(struct tavor_ibdev *ib, enum ib_event_type type, u32 port)
+/* Sends a port or device event to all clients. Returns false if the device is not registered. */
+bool tavor_dispatch_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 port)
 {
 	struct ib_event event = { .device = &ib->ibdev, .element.port_num = port, .event = type };
 	unsigned long flags;
-	bool announcing;
+	bool enabled;
 
 	spin_lock_irqsave(&ib->event_lock, flags);
-	announcing = ib->announcing;
-	if (announcing)
+	enabled = ib->events_enabled;
+	if (enabled)
 		ib_dispatch_event(&event);
 	spin_unlock_irqrestore(&ib->event_lock, flags);
-	return announcing;
+	return enabled;
 }
 
-static void deliver_qp_events(struct work_struct *work)
+static void tavor_qp_event_work(struct work_struct *work)
 {
 	struct tavor_qp *qp = container_of(work, struct tavor_qp, event_work);
 	struct ib_event event = { .device = qp->ibqp.device, .element.qp = &qp->ibqp };
@@ -108,11 +106,11 @@ static void deliver_qp_events(struct work_struct *work)
 
 void tavor_qp_events_init(struct tavor_qp *qp)
 {
-	INIT_WORK(&qp->event_work, deliver_qp_events);
+	INIT_WORK(&qp->event_work, tavor_qp_event_work);
 }
 
 /* A QP's handler may sleep, so it runs from a work queue. */
-void tavor_qp_raise(struct tavor_qp *qp, enum ib_event_type type)
+void tavor_qp_raise_event(struct tavor_qp *qp, enum ib_event_type type)
 {
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED)
 		WRITE_ONCE(qp->last_wqe_reached, true);
@@ -120,23 +118,23 @@ void tavor_qp_raise(struct tavor_qp *qp, enum ib_event_type type)
 	queue_work(qp->fw->wq, &qp->event_work);
 }
 
-static bool qp_event(struct tavor_ibdev *ib, u8 type, u32 qpn)
+static bool tavor_qp_event(struct tavor_ibdev *ib, u8 type, u32 qpn)
 {
-	struct tavor_qp *qp = find(ib, TAVOR_ID_QP, qpn);
+	struct tavor_qp *qp = tavor_object_find(ib, TAVOR_ID_QP, qpn);
 	int i;
 
 	for (i = 0; qp && qp->qpn == qpn && i < ARRAY_SIZE(qp_events); i++) {
 		if (qp_events[i].card == type) {
-			tavor_qp_raise(qp, qp_events[i].verbs);
+			tavor_qp_raise_event(qp, qp_events[i].verbs);
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool srq_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 srqn)
+static bool tavor_srq_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 srqn)
 {
-	struct tavor_srq *srq = find(ib, TAVOR_ID_SRQ, srqn);
+	struct tavor_srq *srq = tavor_object_find(ib, TAVOR_ID_SRQ, srqn);
 	struct ib_event event = { .device = &ib->ibdev, .event = type };
 
 	if (!srq || srq->srqn != srqn)
@@ -148,17 +146,17 @@ static bool srq_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 srqn)
 	return true;
 }
 
-static bool cq_error(struct tavor_ibdev *ib, u32 cqn, bool overrun)
+static bool tavor_cq_error_event(struct tavor_ibdev *ib, u32 cqn, bool overrun)
 {
 	struct ib_event event = { .device = &ib->ibdev, .event = IB_EVENT_CQ_ERR };
 	const char *what = overrun ? "overran" : "cannot be written";
-	struct tavor_cq *cq = find_cq(ib, cqn);
+	struct tavor_cq *cq = tavor_find_cq(ib, cqn);
 
 	if (!cq)
 		return false;
 
 	if (overrun)
-		tavor_count(ib->fw, TAVOR_COUNT_CQ_OVERRUNS);
+		atomic64_inc(&ib->state->cq_overruns);
 	if (cq->context)
 		dev_warn_ratelimited(ib->fw->dev, "CQ %#x of %s[%d] %s\n", cqn, cq->owner,
 				     cq->owner_pid, what);
@@ -172,73 +170,56 @@ static bool cq_error(struct tavor_ibdev *ib, u32 cqn, bool overrun)
 	return true;
 }
 
-static bool port_event(struct tavor_ibdev *ib, u32 port, bool active)
+static bool tavor_port_event(struct tavor_ibdev *ib, u32 port, bool active)
 {
 	if (!rdma_is_port_valid(&ib->ibdev, port))
 		return false;
 
-	tavor_announce(ib, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR, port);
+	tavor_dispatch_event(ib, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR, port);
 	return true;
 }
 
-/* Returns false if the event is of no known type, or names nothing that exists. */
-static bool route_event(struct tavor_ibdev *ib, const struct tavor_eqe *eqe)
+static bool tavor_handle_event(struct tavor_listener *listener,
+			       const struct tavor_async_event *event)
 {
-	u32 number = be32_get_bits(eqe->object, TAVOR_NUMBER);
+	struct tavor_ibdev *ib = container_of(listener, struct tavor_ibdev, listener);
 
-	switch (eqe->type) {
+	switch (event->type) {
 	case TAVOR_EVENT_PORT_CHANGE:
-		return port_event(ib, be32_get_bits(eqe->detail, TAVOR_EQE_PORT),
-				  eqe->subtype == TAVOR_PORT_ACTIVE);
+		return tavor_port_event(ib, event->port, event->port_active);
 	case TAVOR_EVENT_CQ_ERROR:
-		return cq_error(ib, number,
-				be32_get_bits(eqe->detail, TAVOR_EQE_STATUS) == TAVOR_CQ_OVERRUN);
+		return tavor_cq_error_event(ib, event->object, event->cq_overrun);
 	case TAVOR_EVENT_SRQ_LIMIT:
-		return srq_event(ib, IB_EVENT_SRQ_LIMIT_REACHED, number);
+		return tavor_srq_event(ib, IB_EVENT_SRQ_LIMIT_REACHED, event->object);
 	case TAVOR_EVENT_SRQ_FATAL:
-		return srq_event(ib, IB_EVENT_SRQ_ERR, number);
+		return tavor_srq_event(ib, IB_EVENT_SRQ_ERR, event->object);
 	default:
-		return qp_event(ib, eqe->type, number);
+		return tavor_qp_event(ib, event->type, event->object);
 	}
 }
 
-static void handle_event(struct tavor_listener *listener, const struct tavor_eqe *eqe)
+static bool tavor_handle_completion(struct tavor_listener *listener, u32 comp_vector, u32 cqn)
 {
 	struct tavor_ibdev *ib = container_of(listener, struct tavor_ibdev, listener);
+	struct tavor_cq *cq = tavor_find_cq(ib, cqn);
 
-	if (!route_event(ib, eqe))
-		tavor_count(ib->fw, TAVOR_COUNT_STRAY_EVENTS);
-}
-
-static void handle_completion(struct tavor_listener *listener, struct tavor_eq *eq, u32 cqn)
-{
-	struct tavor_ibdev *ib = container_of(listener, struct tavor_ibdev, listener);
-	struct tavor_cq *cq = find_cq(ib, cqn);
-
-	if (unlikely(!cq || cq->eq != eq)) {
-		tavor_count(ib->fw, TAVOR_COUNT_STRAY_EVENTS);
-		return;
-	}
+	if (unlikely(!cq || cq->comp_vector != comp_vector))
+		return false;
 	if (unlikely(cq->dying))
-		return;
+		return true;
 
-	tavor_eq_release_cq(eq, cqn);
-	/* A kernel consumer that did not ask may have no handler fit to be called. */
+	ib->ops->cq_ack_event(cq);
+	/* A kernel consumer that has not armed its CQ may not be ready for its handler to run. */
 	if (cq->context || xchg(&cq->armed, 0))
 		tavor_cq_notify(cq);
+	return true;
 }
 
-static void handle_failure(struct tavor_listener *listener)
-{
-	tavor_flush_schedule(&container_of(listener, struct tavor_ibdev, listener)->ibdev);
-}
-
-void tavor_listen(struct tavor_ibdev *ib)
+void tavor_handlers_register(struct tavor_ibdev *ib)
 {
 	ib->listener = (struct tavor_listener) {
-		.completion = handle_completion,
-		.event = handle_event,
-		.failure = handle_failure,
+		.completion = tavor_handle_completion,
+		.event = tavor_handle_event,
 	};
 	tavor_events_listen(ib->fw, &ib->listener);
 }

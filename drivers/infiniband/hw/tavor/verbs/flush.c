@@ -6,36 +6,27 @@
  * before they let go of the device. So once a CQ's ring is empty, polling it
  * reports whatever its queues still hold as flushed. A work item stands in for
  * the interrupt: it runs when the card stops, and after each later post or arm.
- *
- * What the card had completed keeps its status, except for sends on an
- * IB_POLL_DIRECT CQ, which are reported as flushed too. Those can lie unpolled
- * while their owner gives up on them: ib_srp takes back all its send buffers when
- * it fails to make a new QP, and a late success would free one twice. A flush
- * never promises that a request was not carried out.
- *
- * MADs get a general error in place of a flush. The CM takes a flush for its own
- * cancellation and tells nobody, so a consumer that waits for a connection would
- * hold the device for ever. Later MADs are refused, since the MAD layer logs each
- * such error.
+ * What the card had completed keeps its status.
  */
 
-#include "verbs/ring.h"
+#include "verbs/cq.h"
 
-static bool outstanding(const struct tavor_wq *wq)
+static bool tavor_wq_busy(const struct tavor_wq *wq)
 {
-	return wq->oldest != tavor_wq_end(wq);
+	return wq->tail != tavor_wq_head(wq);
 }
 
-/* Needs the CQ's lock, and an empty ring. */
+/* Reports up to @count outstanding requests as flushed. The CQ's ring must be empty. */
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 {
 	struct tavor_wq *wq;
 	int flushed = 0;
 
+	lockdep_assert_held(&cq->lock);
 	list_for_each_entry(wq, &cq->queues, cq_entry) {
-		while (flushed < count && outstanding(wq))
+		while (flushed < count && tavor_wq_busy(wq))
 			wc[flushed++] = (struct ib_wc) {
-				.wr_id = tavor_wq_retire(wq, wq->oldest),
+				.wr_id = tavor_wq_retire(wq, wq->tail),
 				.status = IB_WC_WR_FLUSH_ERR,
 				.qp = &wq->qp->ibqp,
 			};
@@ -45,36 +36,23 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 	return flushed;
 }
 
-/* Makes the two exceptions above, in any completions that a stopped card's CQ gives. */
-void tavor_flush_amend(struct tavor_cq *cq, int count, struct ib_wc *wc)
-{
-	bool direct = cq->ibcq.poll_ctx == IB_POLL_DIRECT;
-
-	for (; count--; wc++) {
-		if (direct && wc->status == IB_WC_SUCCESS && !(wc->opcode & IB_WC_RECV))
-			wc->status = IB_WC_WR_FLUSH_ERR;
-		if (wc->status == IB_WC_WR_FLUSH_ERR && tavor_is_special(wc->qp->qp_type))
-			wc->status = IB_WC_GENERAL_ERR;
-	}
-}
-
-static bool has_work_to_flush(struct tavor_cq *cq)
+static bool tavor_cq_has_work_to_flush(struct tavor_cq *cq)
 {
 	struct tavor_wq *wq;
 
 	list_for_each_entry(wq, &cq->queues, cq_entry)
-		if (outstanding(wq))
+		if (tavor_wq_busy(wq))
 			return true;
 	return false;
 }
 
-static void wake_cq(struct tavor_cq *cq)
+static void tavor_flush_wake_cq(struct tavor_cq *cq)
 {
 	bool due;
 
 	spin_lock_irq(&cq->lock);
 	due = !cq->resizing &&
-	      (tavor_cqe_ready(tavor_cqe_at(cq, cq->index)) || has_work_to_flush(cq)) &&
+	      (tavor_cq_has_entries(cq) || tavor_cq_has_work_to_flush(cq)) &&
 	      xchg(&cq->armed, 0);
 	spin_unlock_irq(&cq->lock);
 
@@ -85,45 +63,43 @@ static void wake_cq(struct tavor_cq *cq)
 	}
 }
 
-static void wait_for_poster(struct tavor_wq *wq)
+static void tavor_wq_sync_posts(struct tavor_wq *wq)
 {
 	spin_lock_irq(&wq->lock);
 	spin_unlock_irq(&wq->lock);
 }
 
-static void settle_qp(struct tavor_qp *qp)
+static void tavor_flush_qp(struct tavor_qp *qp)
 {
-	/* A post that took the card for alive has published its work once we get its lock. */
-	wait_for_poster(&qp->sq);
-	wait_for_poster(&qp->rq);
+	/* A post that did not see the card stop has published its work once we get its lock. */
+	tavor_wq_sync_posts(&qp->sq);
+	tavor_wq_sync_posts(&qp->rq);
 
-	/* Not during set-up: IPoIB frees a QP whose set-up fails without undoing the event. */
-	if (qp->ibqp.srq && READ_ONCE(qp->state) >= IB_QPS_RTS &&
-	    !READ_ONCE(qp->last_wqe_reached))
-		tavor_qp_raise(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+	if (qp->ibqp.srq && !tavor_quirk_no_last_wqe_event(qp) && !READ_ONCE(qp->last_wqe_reached))
+		tavor_qp_raise_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
-static void flush_device(struct work_struct *work)
+static void tavor_flush_work(struct work_struct *work)
 {
 	struct tavor_ibdev *ib = container_of(work, struct tavor_ibdev, flush_work);
 	unsigned long index;
 	struct tavor_qp *qp;
 	struct tavor_cq *cq;
 
-	/* A CQ's handler must never run twice at once. */
+	/* Wait for the last interrupts: a CQ's handler must never run twice at once. */
 	tavor_events_sync(ib->fw);
 	if (!ib->fatal_event_sent)
-		ib->fatal_event_sent = tavor_announce(ib, IB_EVENT_DEVICE_FATAL, 0);
+		ib->fatal_event_sent = tavor_dispatch_event(ib, IB_EVENT_DEVICE_FATAL, 0);
 
 	mutex_lock(&ib->flush_lock);
 	xa_for_each(&ib->qps, index, qp) {
 		if (!qp->is_user)
-			settle_qp(qp);
+			tavor_flush_qp(qp);
 		cond_resched();
 	}
 	xa_for_each(&ib->cqs, index, cq) {
 		if (!cq->context)
-			wake_cq(cq);
+			tavor_flush_wake_cq(cq);
 		cond_resched();
 	}
 	mutex_unlock(&ib->flush_lock);
@@ -137,8 +113,22 @@ void tavor_flush_schedule(struct ib_device *ibdev)
 	queue_work(ib->fw->wq, &ib->flush_work);
 }
 
+static int tavor_flush_notify(struct notifier_block *block, unsigned long action, void *data)
+{
+	tavor_flush_schedule(&container_of(block, struct tavor_ibdev, failure_notifier)->ibdev);
+	return NOTIFY_OK;
+}
+
 void tavor_flush_init(struct tavor_ibdev *ib)
 {
 	mutex_init(&ib->flush_lock);
-	INIT_WORK(&ib->flush_work, flush_device);
+	INIT_WORK(&ib->flush_work, tavor_flush_work);
+	ib->failure_notifier.notifier_call = tavor_flush_notify;
+	tavor_failure_notifier_register(ib->fw, &ib->failure_notifier);
+}
+
+void tavor_flush_cleanup(struct tavor_ibdev *ib)
+{
+	tavor_failure_notifier_unregister(ib->fw, &ib->failure_notifier);
+	cancel_work_sync(&ib->flush_work);
 }

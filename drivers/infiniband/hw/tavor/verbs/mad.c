@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Hands management datagrams to the agents in firmware. */
 
-#include <linux/bitfield.h>
-
 #include "verbs/device.h"
 
 /* Mellanox's own management classes */
@@ -11,7 +9,7 @@
 
 static_assert(sizeof(struct ib_smp) == TAVOR_MAD_SIZE);
 
-/* Reads an attribute for the host itself, which needs no key. */
+/* Reads a subnet management attribute for the host's own use, which needs no M_Key. */
 int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifier, void *data,
 		  size_t size)
 {
@@ -43,17 +41,17 @@ int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifi
 	return 0;
 }
 
-static bool is_smp(const struct ib_mad_hdr *header)
+static bool tavor_mad_is_smp(const struct ib_mad_hdr *header)
 {
 	return header->mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED ||
 	       header->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE;
 }
 
-static bool is_for_firmware(const struct ib_mad_hdr *header)
+static bool tavor_mad_is_for_firmware(const struct ib_mad_hdr *header)
 {
 	bool request = header->method == IB_MGMT_METHOD_GET || header->method == IB_MGMT_METHOD_SET;
 
-	if (!is_smp(header))
+	if (!tavor_mad_is_smp(header))
 		return request && (header->mgmt_class == IB_MGMT_CLASS_PERF_MGMT ||
 				   header->mgmt_class == CLASS_VENDOR_1 ||
 				   header->mgmt_class == CLASS_VENDOR_2);
@@ -64,26 +62,22 @@ static bool is_for_firmware(const struct ib_mad_hdr *header)
 	return request || header->method == IB_MGMT_METHOD_TRAP_REPRESS;
 }
 
-static void describe_origin(struct tavor_mad_origin *origin, const struct ib_wc *wc,
-			    const struct ib_grh *grh)
+static void tavor_mad_origin_from_wc(struct tavor_mad_origin *origin, const struct ib_wc *wc,
+				     const struct ib_grh *grh)
 {
-	bool has_grh = grh && (wc->wc_flags & IB_WC_GRH);
-
 	*origin = (struct tavor_mad_origin) {
-		.local_qp = cpu_to_be32(wc->qp->qp_num),
-		.remote_qp = cpu_to_be32(wc->src_qp),
-		.address = cpu_to_be32(FIELD_PREP(TAVOR_CQE_SL, wc->sl) |
-				       FIELD_PREP(TAVOR_CQE_GRH, has_grh) |
-				       FIELD_PREP(TAVOR_CQE_PATH_BITS, wc->dlid_path_bits) |
-				       FIELD_PREP(TAVOR_CQE_SLID, wc->slid)),
-		.pkey_index = cpu_to_be32(wc->pkey_index),
+		.grh = wc->wc_flags & IB_WC_GRH ? grh : NULL,
+		.local_qpn = wc->qp->qp_num,
+		.remote_qpn = wc->src_qp,
+		.slid = ib_lid_cpu16(wc->slid),
+		.pkey_index = wc->pkey_index,
+		.sl = wc->sl,
+		.path_bits = wc->dlid_path_bits,
 	};
-	if (has_grh)
-		memcpy(origin->grh, grh, sizeof(origin->grh));
 }
 
-static void finish_smp(struct tavor_port *port, const struct ib_smp *request,
-		       struct ib_smp *response)
+static void tavor_finish_smp(struct tavor_port *port, const struct ib_smp *request,
+			     struct ib_smp *response)
 {
 	struct tavor_ibdev *ib = port->ib;
 
@@ -120,22 +114,21 @@ int tavor_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct
 		tavor_trap_forward(tavor_port(ib, port), request);
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	}
-	if (!is_for_firmware(header))
+	if (!tavor_mad_is_for_firmware(header))
 		return IB_MAD_RESULT_SUCCESS;
 
 	if (wc) {
-		describe_origin(&origin, wc, grh);
+		tavor_mad_origin_from_wc(&origin, wc, grh);
 		command.origin = &origin;
-		command.slid = ib_lid_cpu16(wc->slid);
 	}
 	err = tavor_cmd_mad(ib->fw, &command, response);
-	/* A wrong key earns silence. If it were not consumed, the MAD layer would answer. */
+	/* A MAD with a wrong key gets no reply. Consume it, or the MAD layer would send one. */
 	if (err == -EBADMSG || (!err && header->method == IB_MGMT_METHOD_TRAP_REPRESS))
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	if (err)
 		return IB_MAD_RESULT_FAILURE;
 
-	if (is_smp(header))
-		finish_smp(tavor_port(ib, port), (const void *)request, (void *)response);
+	if (tavor_mad_is_smp(header))
+		tavor_finish_smp(tavor_port(ib, port), (const void *)request, (void *)response);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }

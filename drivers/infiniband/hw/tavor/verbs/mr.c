@@ -5,7 +5,7 @@
 
 #include "verbs/device.h"
 
-static u32 mpt_access(int access)
+static u32 tavor_mpt_access(int access)
 {
 	return (access & IB_ACCESS_LOCAL_WRITE ? TAVOR_MPT_LOCAL_WRITE : 0) |
 	       (access & IB_ACCESS_REMOTE_READ ? TAVOR_MPT_REMOTE_READ : 0) |
@@ -13,7 +13,8 @@ static u32 mpt_access(int access)
 	       (access & IB_ACCESS_REMOTE_ATOMIC ? TAVOR_MPT_REMOTE_ATOMIC : 0);
 }
 
-static struct ib_mr *finish(struct tavor_mr *mr, int err)
+/* Returns the MR with its keys set, or frees it and returns @err. */
+static struct ib_mr *tavor_mr_finish(struct tavor_mr *mr, int err)
 {
 	if (err) {
 		ib_umem_release(mr->umem);
@@ -28,33 +29,34 @@ static struct ib_mr *finish(struct tavor_mr *mr, int err)
 struct ib_mr *tavor_get_dma_mr(struct ib_pd *ibpd, int access)
 {
 	struct tavor_mr *mr = kzalloc_obj(*mr);
+	int err;
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	return finish(mr, tavor_region_create_physical(to_ibdev(ibpd->device)->hmc, &mr->region,
-						       to_pd(ibpd)->pdn, mpt_access(access)));
+	err = tavor_region_create_physical(to_ibdev(ibpd->device)->hmc, &mr->region,
+					   to_pd(ibpd)->pdn, tavor_mpt_access(access));
+	return tavor_mr_finish(mr, err);
 }
 
-static unsigned long best_page_size(struct tavor_ibdev *ib, struct ib_umem *umem, u64 iova)
+static unsigned long tavor_mr_page_size(struct tavor_ibdev *ib, struct ib_umem *umem, u64 iova)
 {
-	/*
-	 * An empty region still pins the page that it starts in. And memory in
-	 * more pieces than it has pairs of pages is not worth a search.
-	 */
-	if (!umem->length || umem->sgt_append.sgt.nents > ib_umem_num_pages(umem) / 2 + 1)
+	/* An empty region still pins the page that it starts in. */
+	if (!umem->length)
 		return PAGE_SIZE;
 	return ib_umem_find_best_pgsz(umem, ib->attr.page_size_cap, iova);
 }
 
-static int map_umem(struct tavor_ibdev *ib, struct tavor_mr *mr, struct tavor_region_attr *attr)
+static int tavor_mr_map_umem(struct tavor_ibdev *ib, struct tavor_mr *mr,
+			     struct tavor_region_attr *attr)
 {
-	unsigned long page_size = best_page_size(ib, mr->umem, attr->start);
+	unsigned long page_size = tavor_mr_page_size(ib, mr->umem, attr->start);
 	struct tavor_page_writer writer;
 	struct ib_block_iter block;
 	int err;
 
 	if (!page_size)
-		return -EINVAL;
+		return tavor_refuse(&ib->ibdev, -EINVAL, "reg_mr: no page size suits iova %#llx\n",
+				    attr->start);
 	attr->page_shift = ilog2(page_size);
 	mr->ibmr.page_size = page_size;
 
@@ -67,7 +69,7 @@ static int map_umem(struct tavor_ibdev *ib, struct tavor_mr *mr, struct tavor_re
 	return tavor_region_commit(&mr->region, &writer, attr);
 }
 
-/* The provider's request asks only for ordered writes, which the DMA API no longer offers. */
+/* libmthca's udata asks only for ordered writes, which the DMA API no longer offers. */
 struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				struct ib_dmah *dmah, struct ib_udata *udata)
 {
@@ -76,25 +78,30 @@ struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 		.start = iova,
 		.length = length,
 		.pdn = to_pd(ibpd)->pdn,
-		.access = mpt_access(access),
+		.access = tavor_mpt_access(access),
 	};
 	struct ib_umem *umem;
 	struct tavor_mr *mr;
 
 	if (dmah)
-		return ERR_PTR(-EOPNOTSUPP);
+		return tavor_refuse(&ib->ibdev, ERR_PTR(-EOPNOTSUPP),
+				    "reg_mr: DMA handles are not supported\n");
 	if (length > ib->fw->caps.max_region_size || (length && iova + (length - 1) < iova))
-		return ERR_PTR(-EINVAL);
+		return tavor_refuse(&ib->ibdev, ERR_PTR(-EINVAL),
+				    "reg_mr: %llu bytes at %#llx are too many\n", length, iova);
 
 	mr = kzalloc_obj(*mr);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
 	umem = ib_umem_get_va(&ib->ibdev, start, length, access);
-	if (IS_ERR(umem))
-		return finish(mr, PTR_ERR(umem));
+	if (IS_ERR(umem)) {
+		ibdev_dbg(&ib->ibdev, "reg_mr: cannot pin %llu bytes at %#llx: %pe\n", length,
+			  start, umem);
+		return tavor_mr_finish(mr, PTR_ERR(umem));
+	}
 	mr->umem = umem;
-	return finish(mr, map_umem(ib, mr, &attr));
+	return tavor_mr_finish(mr, tavor_mr_map_umem(ib, mr, &attr));
 }
 
 int tavor_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)

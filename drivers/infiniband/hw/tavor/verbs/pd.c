@@ -5,13 +5,14 @@
 
 #include "verbs/device.h"
 
-static int give_to_user(struct tavor_pd *pd, struct ib_udata *udata)
+static int tavor_pd_give_to_user(struct tavor_pd *pd, struct ib_udata *udata)
 {
 	struct mthca_alloc_pd_resp response = { .pdn = pd->pdn };
+	struct ib_device *ibdev = pd->ibpd.device;
 
-	if (udata->outlen < sizeof(response))
-		return -EINVAL;
-	return ib_is_udata_in_empty(udata) ?: ib_respond_udata(udata, response) ?:
+	return tavor_check_response_room(ibdev, udata, sizeof(response)) ?:
+	       tavor_udata_result(ibdev, ib_is_udata_in_empty(udata)) ?:
+	       tavor_udata_result(ibdev, ib_respond_udata(udata, response)) ?:
 	       xa_insert(&pd->context->pds, pd->pdn, xa_mk_value(1), GFP_KERNEL);
 }
 
@@ -22,14 +23,14 @@ int tavor_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	int err;
 
 	if (tavor_failed(ib->fw))
-		return -EIO;
+		return tavor_refuse(&ib->ibdev, -EIO, "alloc_pd: the card is stopped\n");
 
 	err = tavor_number_alloc(ib->hmc, TAVOR_ID_PD, &pd->pdn);
 	if (err || !udata)
 		return err;
 
 	pd->context = tavor_caller(udata);
-	err = give_to_user(pd, udata);
+	err = tavor_pd_give_to_user(pd, udata);
 	if (err)
 		tavor_number_free(ib->hmc, TAVOR_ID_PD, pd->pdn);
 	return err;
@@ -46,19 +47,19 @@ int tavor_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	return 0;
 }
 
-/* Returns how many holders the number had. If none, it is not @context's and stays so. */
-static unsigned long add_holders(struct tavor_ucontext *context, u32 pdn, long change)
+/* Returns the old reference count. At 0 the PD is not @context's, and nothing changes. */
+static unsigned long tavor_pdn_add_refs(struct tavor_ucontext *context, u32 pdn, long change)
 {
-	unsigned long holders;
+	unsigned long refs;
 
 	xa_lock(&context->pds);
-	holders = xa_to_value(xa_load(&context->pds, pdn));
+	refs = xa_to_value(xa_load(&context->pds, pdn));
 	/* Replacing an entry allocates nothing. */
-	if (holders)
+	if (refs)
 		__xa_store(&context->pds, pdn,
-			   holders + change ? xa_mk_value(holders + change) : NULL, 0);
+			   refs + change ? xa_mk_value(refs + change) : NULL, 0);
 	xa_unlock(&context->pds);
-	return holders;
+	return refs;
 }
 
 /*
@@ -68,11 +69,11 @@ static unsigned long add_holders(struct tavor_ucontext *context, u32 pdn, long c
  */
 bool tavor_pdn_hold(struct tavor_ucontext *context, u32 pdn)
 {
-	return add_holders(context, pdn, 1);
+	return tavor_pdn_add_refs(context, pdn, 1);
 }
 
 void tavor_pdn_release(struct tavor_ucontext *context, u32 pdn)
 {
-	if (add_holders(context, pdn, -1) == 1)
+	if (tavor_pdn_add_refs(context, pdn, -1) == 1)
 		tavor_number_free(to_ibdev(context->ibucontext.device)->hmc, TAVOR_ID_PD, pdn);
 }

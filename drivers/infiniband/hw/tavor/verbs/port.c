@@ -4,7 +4,7 @@
  *
  * Firmware holds each port's state and raises no event when the subnet manager
  * changes it. But every Set passes through the driver, which then reads
- * PortInfo again and announces the differences, or forgets the P_Key or GUID
+ * PortInfo again and raises events for what differs, or drops the P_Key or GUID
  * blocks that it has cached. The cache answers only the host's own queries: a
  * MAD always goes to firmware, which checks its key.
  */
@@ -28,12 +28,12 @@ u8 tavor_sm_sl(const struct ib_port_info *info)
 	return FIELD_GET(INFO_LOW_NIBBLE, info->neighbormtu_mastersmsl);
 }
 
-static u8 active_speed(const struct ib_port_info *info)
+static u8 tavor_active_speed(const struct ib_port_info *info)
 {
 	return FIELD_GET(INFO_HIGH_NIBBLE, info->linkspeedactive_enabled);
 }
 
-static int refresh_info(struct tavor_port *port)
+static int tavor_port_refresh_info(struct tavor_port *port)
 {
 	struct ib_port_info info, old = port->info;
 	struct tavor_ibdev *ib = port->ib;
@@ -47,30 +47,31 @@ static int refresh_info(struct tavor_port *port)
 
 	port->info = info;
 	/* The codes of SDR, DDR and QDR are also their multiples. */
-	WRITE_ONCE(port->rate, ib_width_enum_to_int(info.link_width_active) * active_speed(&info));
+	WRITE_ONCE(port->rate,
+		   ib_width_enum_to_int(info.link_width_active) * tavor_active_speed(&info));
 
 	if (info.gid_prefix != old.gid_prefix)
-		tavor_announce(ib, IB_EVENT_GID_CHANGE, port->number);
+		tavor_dispatch_event(ib, IB_EVENT_GID_CHANGE, port->number);
 	if (info.lid != old.lid ||
 	    FIELD_GET(INFO_LMC, info.mkeyprot_resv_lmc ^ old.mkeyprot_resv_lmc))
-		tavor_announce(ib, IB_EVENT_LID_CHANGE, port->number);
+		tavor_dispatch_event(ib, IB_EVENT_LID_CHANGE, port->number);
 	if (info.sm_lid != old.sm_lid || tavor_sm_sl(&info) != tavor_sm_sl(&old))
-		tavor_announce(ib, IB_EVENT_SM_CHANGE, port->number);
+		tavor_dispatch_event(ib, IB_EVENT_SM_CHANGE, port->number);
 	return 0;
 }
 
-static int read_info(struct tavor_port *port, struct ib_port_info *info)
+static int tavor_port_read_info(struct tavor_port *port, struct ib_port_info *info)
 {
 	int err;
 
 	mutex_lock(&port->lock);
-	err = refresh_info(port);
+	err = tavor_port_refresh_info(port);
 	*info = port->info;
 	mutex_unlock(&port->lock);
 	return err;
 }
 
-static void port_info_was_set(struct tavor_port *port, const struct ib_smp *request)
+static void tavor_port_info_was_set(struct tavor_port *port, const struct ib_smp *request)
 {
 	const struct ib_port_info *wanted = (const void *)request->data;
 	u32 target = be32_get_bits(request->attr_mod, MODIFIER_PORT);
@@ -79,34 +80,35 @@ static void port_info_was_set(struct tavor_port *port, const struct ib_smp *requ
 	if (rdma_is_port_valid(&port->ib->ibdev, target))
 		port = tavor_port(port->ib, target);
 
-	/* Not from the response: after a bad field, it need not show what else took effect. */
-	read_info(port, &info);
+	/* Ask again: if one field was refused, the response need not show what took effect. */
+	tavor_port_read_info(port, &info);
 	if (wanted->clientrereg_resv_subnetto & INFO_REREGISTER)
-		tavor_announce(port->ib, IB_EVENT_CLIENT_REREGISTER, port->number);
+		tavor_dispatch_event(port->ib, IB_EVENT_CLIENT_REREGISTER, port->number);
 }
 
-static void table_was_set(struct tavor_port *port, unsigned long *blocks, enum ib_event_type event)
+static void tavor_port_table_was_set(struct tavor_port *port, unsigned long *blocks,
+				     enum ib_event_type event)
 {
 	mutex_lock(&port->lock);
 	*blocks = 0;
 	mutex_unlock(&port->lock);
-	tavor_announce(port->ib, event, port->number);
+	tavor_dispatch_event(port->ib, event, port->number);
 }
 
 /* Firmware has answered this Set, and so may have changed something. */
 void tavor_port_was_set(struct tavor_port *port, const struct ib_smp *request)
 {
 	if (request->attr_id == IB_SMP_ATTR_PORT_INFO)
-		port_info_was_set(port, request);
+		tavor_port_info_was_set(port, request);
 	else if (request->attr_id == IB_SMP_ATTR_PKEY_TABLE)
-		table_was_set(port, &port->pkey_blocks, IB_EVENT_PKEY_CHANGE);
+		tavor_port_table_was_set(port, &port->pkey_blocks, IB_EVENT_PKEY_CHANGE);
 	else if (request->attr_id == IB_SMP_ATTR_GUID_INFO)
-		table_was_set(port, &port->guid_blocks, IB_EVENT_GID_CHANGE);
+		tavor_port_table_was_set(port, &port->guid_blocks, IB_EVENT_GID_CHANGE);
 }
 
 /* Makes sure that the cached @table holds the byte at @offset. */
-static int load_block(struct tavor_port *port, __be16 attribute, void *table,
-		      unsigned long *blocks, size_t offset)
+static int tavor_port_load_block(struct tavor_port *port, __be16 attribute, void *table,
+				 unsigned long *blocks, size_t offset)
 {
 	u32 block = offset / IB_SMP_DATA_SIZE;
 	int err;
@@ -128,11 +130,11 @@ int tavor_query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
 	int err;
 
 	if (index >= port->ib->fw->caps.pkeys)
-		return -EINVAL;
+		return tavor_refuse(ibdev, -EINVAL, "there is no P_Key %u\n", index);
 
 	mutex_lock(&port->lock);
-	err = load_block(port, IB_SMP_ATTR_PKEY_TABLE, port->pkeys, &port->pkey_blocks,
-			 index * sizeof(*port->pkeys));
+	err = tavor_port_load_block(port, IB_SMP_ATTR_PKEY_TABLE, port->pkeys, &port->pkey_blocks,
+				    index * sizeof(*port->pkeys));
 	if (!err)
 		*pkey = be16_to_cpu(port->pkeys[index]);
 	mutex_unlock(&port->lock);
@@ -145,11 +147,11 @@ int tavor_query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gid
 	int err;
 
 	if (index < 0 || index >= port->ib->fw->caps.gids)
-		return -EINVAL;
+		return tavor_refuse(ibdev, -EINVAL, "there is no GID %d\n", index);
 
 	mutex_lock(&port->lock);
-	err = load_block(port, IB_SMP_ATTR_GUID_INFO, port->guids, &port->guid_blocks,
-			 index * sizeof(*port->guids));
+	err = tavor_port_load_block(port, IB_SMP_ATTR_GUID_INFO, port->guids, &port->guid_blocks,
+				    index * sizeof(*port->guids));
 	if (!err) {
 		gid->global.subnet_prefix = port->info.gid_prefix;
 		gid->global.interface_id = port->guids[index];
@@ -165,7 +167,7 @@ int tavor_query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *a
 	struct ib_port_info info;
 	int err;
 
-	err = read_info(tavor_port(ib, number), &info);
+	err = tavor_port_read_info(tavor_port(ib, number), &info);
 	if (err && !tavor_failed(ib->fw))
 		return err;
 
@@ -179,7 +181,7 @@ int tavor_query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *a
 	attr->sm_sl = tavor_sm_sl(&info);
 	attr->port_cap_flags = be32_to_cpu(info.cap_mask);
 	attr->active_width = FIELD_GET(INFO_LOW_NIBBLE, info.link_width_active);
-	attr->active_speed = active_speed(&info);
+	attr->active_speed = tavor_active_speed(&info);
 	attr->active_mtu = FIELD_GET(INFO_HIGH_NIBBLE, info.neighbormtu_mastersmsl);
 	attr->max_mtu = FIELD_GET(INFO_LOW_NIBBLE, info.inittypereply_mtucap);
 	attr->max_vl_num = FIELD_GET(INFO_HIGH_NIBBLE, info.vlcap_inittype);
@@ -200,11 +202,12 @@ int tavor_modify_port(struct ib_device *ibdev, u32 number, int mask, struct ib_p
 	int err;
 
 	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
-		return -EOPNOTSUPP;
+		return tavor_refuse(ibdev, -EOPNOTSUPP, "modify_port: unsupported mask %#x\n",
+				    mask);
 
 	/* The command replaces the whole mask. */
 	mutex_lock(&port->lock);
-	err = refresh_info(port);
+	err = tavor_port_refresh_info(port);
 	if (!err) {
 		capabilities = be32_to_cpu(port->info.cap_mask) | modify->set_port_cap_mask;
 		err = tavor_cmd_set_ib(port->ib->fw, number,
@@ -238,7 +241,7 @@ int tavor_ports_init(struct tavor_ibdev *ib)
 		port->ib = ib;
 		port->number = number;
 		mutex_init(&port->lock);
-		err = read_info(port, &info);
+		err = tavor_port_read_info(port, &info);
 	}
 	return err;
 }

@@ -6,35 +6,41 @@
 #include "hmc/mcg.h"
 #include "verbs/queue.h"
 
-static int check_request(struct ib_qp *ibqp, const struct ib_qp_init_attr *init, bool is_user)
+static int tavor_qp_check_init(struct ib_qp *ibqp, const struct ib_qp_init_attr *init, bool is_user)
 {
+	struct ib_device *ibdev = ibqp->device;
+
 	if (init->create_flags)
-		return -EOPNOTSUPP;
+		return tavor_refuse(ibdev, -EOPNOTSUPP, "create_qp: unsupported flags %#x\n",
+				    init->create_flags);
 
 	switch (init->qp_type) {
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
-		if (is_user || !rdma_is_port_valid(ibqp->device, init->port_num))
-			return -EINVAL;
+		if (is_user || !rdma_is_port_valid(ibdev, init->port_num))
+			return tavor_refuse(ibdev, -EINVAL,
+					    "create_qp: QP0 or QP1 for a user, or a bad port\n");
 		break;
 	case IB_QPT_RC:
 	case IB_QPT_UC:
 	case IB_QPT_UD:
 		break;
 	default:
-		return -EOPNOTSUPP;
+		return tavor_refuse(ibdev, -EOPNOTSUPP, "create_qp: unsupported type %d\n",
+				    init->qp_type);
 	}
 
-	/* The card needs both CQs, and checks an SRQ's buffers against one PD only. */
-	if (!init->send_cq || !init->recv_cq || (init->srq && init->srq->pd != ibqp->pd))
-		return -EINVAL;
+	if (!init->send_cq || !init->recv_cq)
+		return tavor_refuse(ibdev, -EINVAL, "create_qp: both CQs are needed\n");
+	/* The card checks an SRQ's buffers against one PD only. */
+	if (init->srq && init->srq->pd != ibqp->pd)
+		return tavor_refuse(ibdev, -EINVAL, "create_qp: the SRQ is in another PD\n");
 	return 0;
 }
 
-static int take_number(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
+static int tavor_qp_alloc_number(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 {
-	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
-	struct tavor_hmc *hmc = ib->hmc;
+	struct tavor_hmc *hmc = to_ibdev(qp->ibqp.device)->hmc;
 	enum tavor_special_qp kind;
 	int err;
 
@@ -45,24 +51,29 @@ static int take_number(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 	}
 
 	kind = init->qp_type == IB_QPT_SMI ? TAVOR_SPECIAL_QP0 : TAVOR_SPECIAL_QP1;
-	qp->qpn = tavor_hmc_special_qpn(hmc, kind, init->port_num);
-	if (xa_load(&ib->qps, qp->qpn))
-		return -EBUSY;
+	qp->qpn = tavor_special_qpn(hmc, kind, init->port_num);
+	err = tavor_special_qpn_claim(hmc, qp->qpn);
+	if (err)
+		return err;
 
 	qp->ibqp.qp_num = kind;
 	atomic_inc(&to_pd(qp->ibqp.pd)->special_qps);
 	return 0;
 }
 
-static void return_number(struct tavor_qp *qp)
+static void tavor_qp_free_number(struct tavor_qp *qp)
 {
-	if (tavor_is_special(qp->ibqp.qp_type))
+	struct tavor_hmc *hmc = to_ibdev(qp->ibqp.device)->hmc;
+
+	if (tavor_is_special(qp->ibqp.qp_type)) {
 		atomic_dec(&to_pd(qp->ibqp.pd)->special_qps);
-	else
-		tavor_number_free(to_ibdev(qp->ibqp.device)->hmc, TAVOR_ID_QP, qp->qpn);
+		tavor_special_qpn_release(hmc, qp->qpn);
+	} else {
+		tavor_number_free(hmc, TAVOR_ID_QP, qp->qpn);
+	}
 }
 
-static int use_user_queues(struct tavor_qp *qp, struct ib_udata *udata)
+static int tavor_qp_use_user_queues(struct tavor_qp *qp, struct ib_udata *udata)
 {
 	struct mthca_create_qp request;
 	int err;
@@ -70,10 +81,10 @@ static int use_user_queues(struct tavor_qp *qp, struct ib_udata *udata)
 	err = ib_copy_validate_udata_in(udata, request, rq_db_index);
 	if (!err)
 		qp->wqe_key = request.lkey;
-	return err;
+	return tavor_udata_result(qp->ibqp.device, err);
 }
 
-/* The card hears of a QP only when it leaves the reset state. */
+/* Sends no QP command: the card gets a context only when the QP leaves the reset state. */
 int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct tavor_ibdev *ib = to_ibdev(ibqp->device);
@@ -82,11 +93,11 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	qp->fw = ib->fw;
 	qp->is_user = udata;
-	err = check_request(ibqp, init, qp->is_user) ?: tavor_qp_size(qp, init);
+	err = tavor_qp_check_init(ibqp, init, qp->is_user) ?: tavor_qp_size(qp, init);
 	if (err)
 		return err;
 	if (tavor_failed(ib->fw))
-		return -EIO;
+		return tavor_refuse(&ib->ibdev, -EIO, "create_qp: the card is stopped\n");
 
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
@@ -94,10 +105,10 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	mutex_init(&qp->mutex);
 	tavor_qp_events_init(qp);
 
-	err = take_number(qp, init);
+	err = tavor_qp_alloc_number(qp, init);
 	if (err)
 		return err;
-	err = udata ? use_user_queues(qp, udata) : tavor_qp_queues_alloc(qp);
+	err = udata ? tavor_qp_use_user_queues(qp, udata) : tavor_qp_queues_alloc(qp);
 	if (err)
 		goto err_number;
 	err = tavor_object_publish(ib, TAVOR_ID_QP, qp->qpn, qp);
@@ -111,7 +122,7 @@ err_queues:
 	if (!qp->is_user)
 		tavor_qp_queues_free(qp);
 err_number:
-	return_number(qp);
+	tavor_qp_free_number(qp);
 	return err;
 }
 
@@ -127,7 +138,7 @@ int tavor_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	flush_work(&qp->event_work);
 	if (!qp->is_user)
 		tavor_qp_queues_free(qp);
-	return_number(qp);
+	tavor_qp_free_number(qp);
 	return 0;
 }
 

@@ -5,16 +5,13 @@
 
 #include "verbs/queue.h"
 
-/* The transitions that take a context. The core's table has ruled out the others. */
-static const enum tavor_opcode transitions[IB_QPS_ERR][IB_QPS_ERR] = {
-	[IB_QPS_RESET][IB_QPS_INIT]	= TAVOR_CMD_RST2INIT_QP,
-	[IB_QPS_INIT][IB_QPS_INIT]	= TAVOR_CMD_INIT2INIT_QP,
-	[IB_QPS_INIT][IB_QPS_RTR]	= TAVOR_CMD_INIT2RTR_QP,
-	[IB_QPS_RTR][IB_QPS_RTS]	= TAVOR_CMD_RTR2RTS_QP,
-	[IB_QPS_RTS][IB_QPS_RTS]	= TAVOR_CMD_RTS2RTS_QP,
-	[IB_QPS_SQD][IB_QPS_RTS]	= TAVOR_CMD_SQD2RTS_QP,
-	[IB_QPS_SQD][IB_QPS_SQD]	= TAVOR_CMD_SQD2SQD_QP,
-	[IB_QPS_SQE][IB_QPS_RTS]	= TAVOR_CMD_SQERR2RTS_QP,
+static const enum tavor_qp_state card_states[] = {
+	[IB_QPS_RESET]	= TAVOR_QP_RESET,
+	[IB_QPS_INIT]	= TAVOR_QP_INIT,
+	[IB_QPS_RTR]	= TAVOR_QP_RTR,
+	[IB_QPS_RTS]	= TAVOR_QP_RTS,
+	[IB_QPS_SQD]	= TAVOR_QP_DRAINED,
+	[IB_QPS_SQE]	= TAVOR_QP_SEND_ERROR,
 };
 
 static const char *const state_names[] = {
@@ -27,16 +24,16 @@ static const char *const state_names[] = {
 	[IB_QPS_ERR]	= "ERR",
 };
 
-static void set_state(struct tavor_qp *qp, enum ib_qp_state state)
+static void tavor_qp_set_state(struct tavor_qp *qp, enum ib_qp_state state)
 {
 	lockdep_assert_held(&qp->mutex);
 	WRITE_ONCE(qp->state, state);
 	if (!qp->is_user)
-		tavor_qp_queues_admit(qp, state);
+		tavor_qp_queues_set_state(qp, state);
 }
 
 /* A port's link is up only while its QP0 can take the subnet manager's requests. */
-static int open_port(struct tavor_qp *qp)
+static int tavor_qp0_open_port(struct tavor_qp *qp)
 {
 	int err = tavor_cmd_init_ib(qp->fw, qp->ibqp.port);
 
@@ -44,7 +41,7 @@ static int open_port(struct tavor_qp *qp)
 	return err;
 }
 
-static void close_port(struct tavor_qp *qp)
+static void tavor_qp0_close_port(struct tavor_qp *qp)
 {
 	if (qp->port_open)
 		tavor_cmd_close_ib(qp->fw, qp->ibqp.port);
@@ -54,30 +51,31 @@ static void close_port(struct tavor_qp *qp)
 /* On return the card cannot reach the QP's memory, and a kernel QP has no completions. */
 void tavor_qp_reset(struct tavor_qp *qp)
 {
+	lockdep_assert_held(&qp->mutex);
 	if (qp->state == IB_QPS_RESET)
 		return;
 
-	set_state(qp, IB_QPS_RESET);
-	close_port(qp);
+	tavor_qp_set_state(qp, IB_QPS_RESET);
+	tavor_qp0_close_port(qp);
 	tavor_cmd_reset_qp(qp->fw, qp->qpn);
 	if (!qp->is_user)
-		tavor_qp_queues_empty(qp);
+		tavor_qp_queues_reset(qp);
 	memset(&qp->settings, 0, sizeof(qp->settings));
 }
 
-static int enter_error(struct tavor_qp *qp)
+static int tavor_qp_to_error(struct tavor_qp *qp)
 {
 	int err = tavor_cmd_fail_qp(qp->fw, qp->qpn);
 
 	if (err && !tavor_failed(qp->fw))
 		return err;
 
-	set_state(qp, IB_QPS_ERR);
-	close_port(qp);
+	tavor_qp_set_state(qp, IB_QPS_ERR);
+	tavor_qp0_close_port(qp);
 	return 0;
 }
 
-static int enter_draining(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask)
+static int tavor_qp_to_sqd(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	bool want_event = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify;
 	int err;
@@ -87,49 +85,51 @@ static int enter_draining(struct tavor_qp *qp, const struct ib_qp_attr *attr, in
 		return err;
 
 	qp->settings.drain_event = want_event;
-	set_state(qp, IB_QPS_SQD);
+	tavor_qp_set_state(qp, IB_QPS_SQD);
 	return 0;
 }
 
-static int change_context(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask,
-			  enum ib_qp_state from, enum ib_qp_state to)
+static int tavor_qp_change_context(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask,
+				   enum ib_qp_state from, enum ib_qp_state to)
 {
 	struct tavor_qp_settings settings = qp->settings;
-	struct tavor_qp_box box;
+	struct tavor_qp_params params;
 	int err;
 
-	err = tavor_qp_encode(qp, attr, mask, &settings, &box) ?:
-	      tavor_cmd_modify_qp(qp->fw, qp->qpn, transitions[from][to], &box);
+	err = tavor_qp_attr_to_params(qp, attr, mask, &settings, &params) ?:
+	      tavor_cmd_modify_qp(qp->fw, qp->qpn, card_states[from], card_states[to], &params);
 	if (err)
 		return err;
 
-	/* Not at the reset, or a flush that had just seen RTS would raise the event again. */
+	/* Cleared only now: at the reset, a flush that had just seen RTS could raise it again. */
 	if (from == IB_QPS_RESET)
 		WRITE_ONCE(qp->last_wqe_reached, false);
 	qp->settings = settings;
-	set_state(qp, to);
-	return qp->ibqp.qp_type == IB_QPT_SMI && to == IB_QPS_RTR ? open_port(qp) : 0;
+	tavor_qp_set_state(qp, to);
+	return qp->ibqp.qp_type == IB_QPT_SMI && to == IB_QPS_RTR ? tavor_qp0_open_port(qp) : 0;
 }
 
-static int transition(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask,
-		      enum ib_qp_state from, enum ib_qp_state to)
+static int tavor_qp_change_state(struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask,
+				 enum ib_qp_state from, enum ib_qp_state to)
 {
 	if (!ib_modify_qp_is_ok(from, to, qp->ibqp.qp_type, mask))
-		return -EINVAL;
+		return tavor_refuse(qp->ibqp.device, -EINVAL,
+				    "QP %#x cannot go from %s to %s with mask %#x\n", qp->qpn,
+				    state_names[from], state_names[to], mask);
 
 	if (to == IB_QPS_RESET) {
 		tavor_qp_reset(qp);
 		return 0;
 	}
 	if (to == IB_QPS_ERR)
-		return enter_error(qp);
+		return tavor_qp_to_error(qp);
 	if (from == IB_QPS_RTS && to == IB_QPS_SQD)
-		return enter_draining(qp, attr, mask);
-	return change_context(qp, attr, mask, from, to);
+		return tavor_qp_to_sqd(qp, attr, mask);
+	return tavor_qp_change_context(qp, attr, mask, from, to);
 }
 
-/* The caller may know of a send error before the driver does. Any other claim must be true. */
-static bool may_be_in(const struct tavor_qp *qp, enum ib_qp_state state)
+/* Checks a cur_qp_state. The card enters SQE by itself, and the caller may know first. */
+static bool tavor_qp_may_be_in(const struct tavor_qp *qp, enum ib_qp_state state)
 {
 	return state == qp->state ||
 	       (state == IB_QPS_SQE && (qp->state == IB_QPS_RTS || qp->state == IB_QPS_SQD));
@@ -139,18 +139,23 @@ int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 {
 	struct tavor_qp *qp = to_qp(ibqp);
 	enum ib_qp_state from, to;
-	int err = -EINVAL;
+	int err;
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return -EOPNOTSUPP;
+		return tavor_refuse(ibqp->device, -EOPNOTSUPP, "modify_qp: unsupported mask %#x\n",
+				    mask);
 
 	mutex_lock(&qp->mutex);
 	from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state : qp->state;
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
-	if (may_be_in(qp, from) && (u32)to <= IB_QPS_ERR) {
-		err = transition(qp, attr, mask, from, to);
+	if (tavor_qp_may_be_in(qp, from) && (u32)to <= IB_QPS_ERR) {
+		err = tavor_qp_change_state(qp, attr, mask, from, to);
 		trace_tavor_qp_transition(qp->fw->dev, qp->qpn, state_names[from], state_names[to],
 					  mask, err);
+	} else {
+		err = tavor_refuse(ibqp->device, -EINVAL,
+				   "QP %#x is in %s, and cannot go from state %d to %d\n", qp->qpn,
+				   state_names[qp->state], from, to);
 	}
 	mutex_unlock(&qp->mutex);
 
@@ -160,22 +165,22 @@ int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	return err;
 }
 
-static int read_context(struct tavor_qp *qp, struct ib_qp_attr *attr)
+static int tavor_qp_read_context(struct tavor_qp *qp, struct ib_qp_attr *attr)
 {
-	struct tavor_qp_box box;
+	struct tavor_qp_params params;
 	int err;
 
-	err = tavor_cmd_query_qp(qp->fw, qp->qpn, &box);
+	err = tavor_cmd_query_qp(qp->fw, qp->qpn, &params);
 	if (err) {
 		attr->qp_state = IB_QPS_ERR;
 		return tavor_failed(qp->fw) ? 0 : err;
 	}
 
-	tavor_qp_decode(qp, &box.context, attr);
+	tavor_qp_params_to_attr(qp, &params, attr);
 	/* The card enters these states by itself. */
 	if (attr->qp_state == IB_QPS_ERR ||
-	    (attr->qp_state == IB_QPS_SQE && may_be_in(qp, IB_QPS_SQE)))
-		set_state(qp, attr->qp_state);
+	    (attr->qp_state == IB_QPS_SQE && tavor_qp_may_be_in(qp, IB_QPS_SQE)))
+		tavor_qp_set_state(qp, attr->qp_state);
 	return 0;
 }
 
@@ -189,7 +194,7 @@ int tavor_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	mutex_lock(&qp->mutex);
 	/* In the reset state the card has no context to give. */
 	if (qp->state != IB_QPS_RESET)
-		err = read_context(qp, attr);
+		err = tavor_qp_read_context(qp, attr);
 	mutex_unlock(&qp->mutex);
 	if (err)
 		return err;

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The size and memory of a QP's two queues. For a user QP the strides must come
- * out as the provider has worked them out, since it has laid out its buffer.
+ * out as libmthca has worked them out, since it has already laid out its buffer.
  */
 
-#include "verbs/queue.h"
-#include "verbs/sge.h"
+#include "verbs/post.h"
 
 /* The bytes of a send WQE that are not for its gather list */
-static u32 send_overhead(enum ib_qp_type type)
+static u32 tavor_send_overhead(enum ib_qp_type type)
 {
 	u32 head = sizeof(struct tavor_wqe_head);
 
@@ -21,12 +20,15 @@ static u32 send_overhead(enum ib_qp_type type)
 }
 
 /* Picks the stride, and returns the bytes that it leaves after @overhead, or -EINVAL. */
-static int size_queue(struct tavor_wq *wq, const struct tavor_ibdev *ib, u32 overhead, u32 list)
+static int tavor_wq_choose_stride(struct tavor_wq *wq, struct tavor_ibdev *ib, u32 overhead,
+				  u32 list)
 {
 	u32 room, largest = ib->fw->caps.max_wqe_size;
 
 	if (overhead + list > largest)
-		return -EINVAL;
+		return tavor_refuse(&ib->ibdev, -EINVAL,
+				    "create_qp: a WQE would need %u bytes, and the most is %u\n",
+				    overhead + list, largest);
 
 	/* The smallest stride also holds an atomic operation. */
 	wq->shift = tavor_stride_shift(overhead + list);
@@ -35,32 +37,42 @@ static int size_queue(struct tavor_wq *wq, const struct tavor_ibdev *ib, u32 ove
 	return room;
 }
 
+static int tavor_qp_check_cap(struct tavor_ibdev *ib, const struct ib_qp_cap *cap, bool special)
+{
+	const struct ib_device_attr *limits = &ib->attr;
+
+	return tavor_check_range(ib, "max_send_wr", cap->max_send_wr, 0, limits->max_qp_wr) ?:
+	       tavor_check_range(ib, "max_recv_wr", cap->max_recv_wr, 0, limits->max_qp_wr) ?:
+	       tavor_check_range(ib, "max_send_sge", cap->max_send_sge, 0, limits->max_send_sge) ?:
+	       tavor_check_range(ib, "max_recv_sge", cap->max_recv_sge, 0, limits->max_recv_sge) ?:
+	       tavor_check_range(ib, "max_inline_data", cap->max_inline_data, 0,
+				 special ? 0 : TAVOR_WQE_MAX_SIZE);
+}
+
 int tavor_qp_size(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 {
-	const struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
-	const struct ib_device_attr *limits = &ib->attr;
+	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
 	bool special = tavor_is_special(init->qp_type);
 	const struct ib_qp_cap *cap = &init->cap;
 	u32 list;
-	int room;
+	int room, err;
 
-	if (cap->max_send_wr > limits->max_qp_wr || cap->max_recv_wr > limits->max_qp_wr ||
-	    cap->max_send_sge > limits->max_send_sge || cap->max_recv_sge > limits->max_recv_sge ||
-	    cap->max_inline_data > (special ? 0 : TAVOR_WQE_MAX_SIZE))
-		return -EINVAL;
+	err = tavor_qp_check_cap(ib, cap, special);
+	if (err)
+		return err;
 
 	list = max_t(u32, cap->max_send_sge * sizeof(struct tavor_wqe_data),
 		     tavor_inline_size(cap->max_inline_data));
-	room = size_queue(&qp->sq, ib, send_overhead(init->qp_type), list);
+	room = tavor_wq_choose_stride(&qp->sq, ib, tavor_send_overhead(init->qp_type), list);
 	if (room < 0)
 		return room;
 	qp->max_inline = special ? 0 : room - sizeof(struct tavor_wqe_inline);
 	qp->sq.depth = cap->max_send_wr;
 
-	/* The provider makes room for a receive queue even with an SRQ. */
+	/* libmthca makes room for a receive queue even with an SRQ. */
 	qp->rq.depth = init->srq && !qp->is_user ? 0 : cap->max_recv_wr;
-	room = size_queue(&qp->rq, ib, sizeof(struct tavor_wqe_head),
-			  cap->max_recv_sge * sizeof(struct tavor_wqe_data));
+	room = tavor_wq_choose_stride(&qp->rq, ib, sizeof(struct tavor_wqe_head),
+				      cap->max_recv_sge * sizeof(struct tavor_wqe_data));
 	return min(room, 0);
 }
 
@@ -73,7 +85,7 @@ void tavor_qp_get_cap(const struct tavor_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = qp->max_inline;
 }
 
-static enum ib_wr_opcode last_opcode(const struct tavor_qp *qp)
+static enum ib_wr_opcode tavor_qp_max_opcode(const struct tavor_qp *qp)
 {
 	if (qp->ibqp.qp_type != IB_QPT_RC)
 		return IB_WR_SEND_WITH_IMM;
@@ -82,72 +94,48 @@ static enum ib_wr_opcode last_opcode(const struct tavor_qp *qp)
 	return IB_WR_ATOMIC_FETCH_AND_ADD;
 }
 
-static u32 ring_slots(const struct tavor_wq *wq)
+static u32 tavor_wq_size(const struct tavor_wq *wq)
 {
-	return wq->depth + 1;
+	return roundup_pow_of_two(wq->depth ?: 1);
 }
 
-static void init_queue(struct tavor_qp *qp, struct tavor_wq *wq, struct tavor_wq_slot *slots,
-		       u32 address)
+/* @address is where the queue begins in the QP's region. */
+static void tavor_wq_init(struct tavor_qp *qp, struct tavor_wq *wq, struct tavor_wq_slot *slots,
+			  u32 address)
 {
-	struct tavor_wq_slot *slot, *previous = &wq->extra, *end = slots + wq->depth;
 	const struct tavor_buf buf = qp->memory.buf;
-	void *wqe = tavor_buf_at(&buf, address);
-	u32 stride = BIT(wq->shift);
+	u32 i, size = tavor_wq_size(wq), stride = BIT(wq->shift);
 
-	for (slot = slots; slot < end; previous = slot++) {
-		slot->wqe = wqe;
-		slot->address = cpu_to_be32(address);
-		previous->next = slot;
-		address += stride;
-		wqe = likely(address & buf.mask) ? wqe + stride : tavor_buf_at(&buf, address);
+	for (i = 0; i < size; i++, address += stride) {
+		slots[i].wqe = tavor_buf_at(&buf, address);
+		slots[i].address = cpu_to_be32(address);
 	}
-	wq->extra.wqe = wqe;
-	wq->extra.address = cpu_to_be32(address);
-	previous->next = &wq->extra;
 
 	spin_lock_init(&wq->lock);
 	wq->qp = qp;
+	wq->is_sq = wq == &qp->sq;
+	if (!wq->is_sq && qp->ibqp.srq)
+		wq->srq = to_srq(qp->ibqp.srq);
 	wq->qpn = cpu_to_be32(qp->qpn);
-	wq->next = wq->extra.next;
-	wq->oldest = wq->next;
-	wq->last = wq->extra.wqe;
-}
-
-/* Writes the parts of WQEs that no request changes. */
-static void prefill(struct tavor_qp *qp)
-{
-	const struct tavor_wq_slot *slot = &qp->rq.extra;
-
-	do {
-		slot->wqe->next = slot->next->address | cpu_to_be32(TAVOR_WQE_RECEIVE);
-		slot = slot->next;
-	} while (slot != &qp->rq.extra);
-	if (qp->ibqp.qp_type != IB_QPT_UD)
-		return;
-
-	slot = &qp->sq.extra;
-	do {
-		struct tavor_wqe_datagram *datagram = (void *)(slot->wqe + 1);
-
-		datagram->av_key = cpu_to_be32(qp->ibqp.pd->local_dma_lkey);
-		slot = slot->next;
-	} while (slot != &qp->sq.extra);
+	wq->slots = slots;
+	wq->mask = size - 1;
+	wq->last = slots[size - 1].wqe;
 }
 
 /* The receive queue comes first, at address 0. */
 int tavor_qp_queues_alloc(struct tavor_qp *qp)
 {
-	struct tavor_hmc *hmc = to_ibdev(qp->ibqp.device)->hmc;
+	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
 	struct tavor_wq *rq = &qp->rq, *sq = &qp->sq;
-	u32 send_start = ALIGN(ring_slots(rq) << rq->shift, BIT(sq->shift));
+	u32 send_start = ALIGN(tavor_wq_size(rq) << rq->shift, BIT(sq->shift));
 	int err;
 
-	qp->slots = kvmalloc_objs(*qp->slots, rq->depth + sq->depth);
+	qp->slots = kvmalloc_objs(*qp->slots, tavor_wq_size(rq) + tavor_wq_size(sq));
 	if (!qp->slots)
 		return -ENOMEM;
 
-	err = tavor_queue_memory_alloc(hmc, &qp->memory, send_start + (ring_slots(sq) << sq->shift),
+	err = tavor_queue_memory_alloc(ib->hmc, &qp->memory,
+				       send_start + (tavor_wq_size(sq) << sq->shift),
 				       to_pd(qp->ibqp.pd)->pdn, 0);
 	if (err) {
 		kvfree(qp->slots);
@@ -155,10 +143,10 @@ int tavor_qp_queues_alloc(struct tavor_qp *qp)
 	}
 
 	qp->wqe_key = qp->memory.region.key;
-	qp->last_opcode = last_opcode(qp);
-	init_queue(qp, rq, qp->slots, 0);
-	init_queue(qp, sq, qp->slots + rq->depth, send_start);
-	prefill(qp);
+	qp->max_opcode = tavor_qp_max_opcode(qp);
+	tavor_wq_init(qp, rq, qp->slots, 0);
+	tavor_wq_init(qp, sq, qp->slots + tavor_wq_size(rq), send_start);
+	ib->ops->init_wqes(qp);
 
 	tavor_cq_add_queue(to_cq(qp->ibqp.send_cq), sq);
 	tavor_cq_add_queue(to_cq(qp->ibqp.recv_cq), rq);
@@ -173,22 +161,23 @@ void tavor_qp_queues_free(struct tavor_qp *qp)
 	kvfree(qp->slots);
 }
 
-static void set_open(struct tavor_wq *wq, bool open)
+static void tavor_wq_set_open(struct tavor_wq *wq, bool open)
 {
 	spin_lock_irq(&wq->lock);
 	wq->open = open;
+	wq->capacity = open ? wq->depth : 0;
 	spin_unlock_irq(&wq->lock);
 }
 
-/* What the card does with a doorbell in an earlier state is undocumented. */
-void tavor_qp_queues_admit(struct tavor_qp *qp, enum ib_qp_state state)
+/* Posting is refused in the earlier states, where the effect of a doorbell is undocumented. */
+void tavor_qp_queues_set_state(struct tavor_qp *qp, enum ib_qp_state state)
 {
-	set_open(&qp->sq, state >= IB_QPS_RTS);
-	set_open(&qp->rq, state >= IB_QPS_INIT);
+	tavor_wq_set_open(&qp->sq, state >= IB_QPS_RTS);
+	tavor_wq_set_open(&qp->rq, state >= IB_QPS_INIT);
 }
 
-/* The card has let go of the queues, and they admit nothing. */
-void tavor_qp_queues_empty(struct tavor_qp *qp)
+/* Call once the card has reset the QP, and posting is refused. */
+void tavor_qp_queues_reset(struct tavor_qp *qp)
 {
 	tavor_cq_purge(to_cq(qp->ibqp.send_cq), &qp->sq);
 	tavor_cq_purge(to_cq(qp->ibqp.recv_cq), &qp->rq);

@@ -13,7 +13,7 @@ struct detail {
 	u32 value;
 };
 
-static int put_details(struct sk_buff *msg, const struct detail *details, size_t count)
+static int tavor_put_details(struct sk_buff *msg, const struct detail *details, size_t count)
 {
 	struct nlattr *table = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 
@@ -30,17 +30,10 @@ static int put_details(struct sk_buff *msg, const struct detail *details, size_t
 	return 0;
 }
 
-static int place_in_ring(const struct tavor_wq *wq, const struct tavor_wq_slot *slot)
+/* Without the locks, the two counters may be read at different moments. */
+static u32 tavor_wq_outstanding(const struct tavor_wq *wq)
 {
-	return slot == &wq->extra ? wq->depth : slot - wq->extra.next;
-}
-
-static u32 outstanding(const struct tavor_wq *wq)
-{
-	int slots = place_in_ring(wq, READ_ONCE(wq->next)) -
-		    place_in_ring(wq, READ_ONCE(wq->oldest));
-
-	return slots < 0 ? slots + wq->depth + 1 : slots;
+	return min(READ_ONCE(wq->head) - READ_ONCE(wq->tail), wq->depth);
 }
 
 int tavor_describe_qp(struct sk_buff *msg, struct ib_qp *ibqp)
@@ -54,11 +47,11 @@ int tavor_describe_qp(struct sk_buff *msg, struct ib_qp *ibqp)
 		{ "rq_depth", qp->rq.depth },
 		{ "rq_stride", BIT(qp->rq.shift) },
 		/* The last two are known only for kernel QPs. */
-		{ "sq_outstanding", outstanding(&qp->sq) },
-		{ "rq_outstanding", outstanding(&qp->rq) },
+		{ "sq_outstanding", tavor_wq_outstanding(&qp->sq) },
+		{ "rq_outstanding", tavor_wq_outstanding(&qp->rq) },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details) - (qp->is_user ? 2 : 0));
+	return tavor_put_details(msg, details, ARRAY_SIZE(details) - (qp->is_user ? 2 : 0));
 }
 
 int tavor_describe_cq(struct sk_buff *msg, struct ib_cq *ibcq)
@@ -67,10 +60,10 @@ int tavor_describe_cq(struct sk_buff *msg, struct ib_cq *ibcq)
 	const struct detail details[] = {
 		{ "card_cqn", cq->cqn },
 		{ "ring_entries", READ_ONCE(cq->mask) + 1 },
-		{ "vector", cq->eq - &cq->fw->eqs[TAVOR_EQ_COMPLETION] },
+		{ "vector", cq->comp_vector },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return tavor_put_details(msg, details, ARRAY_SIZE(details));
 }
 
 int tavor_describe_mr(struct sk_buff *msg, struct ib_mr *ibmr)
@@ -82,5 +75,5 @@ int tavor_describe_mr(struct sk_buff *msg, struct ib_mr *ibmr)
 		{ "mtt_segments", mr->region.run.count },
 	};
 
-	return put_details(msg, details, ARRAY_SIZE(details));
+	return tavor_put_details(msg, details, ARRAY_SIZE(details));
 }

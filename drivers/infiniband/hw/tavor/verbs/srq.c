@@ -5,22 +5,49 @@
 
 #include "verbs/queue.h"
 
-static int use_user_queue(struct tavor_srq *srq, struct ib_udata *udata, u32 *key)
+/* Puts @slot at the end of the free list, for the driver and for the card. */
+static void tavor_srq_append(struct tavor_srq *srq, u32 slot)
+{
+	srq->slots[srq->last_free].next_free = slot;
+	tavor_srq_wqe(srq, srq->last_free)->next =
+		cpu_to_be32(slot << srq->shift | TAVOR_WQE_RECEIVE);
+	srq->last_free = slot;
+}
+
+/* Frees the WQE at @address, if it is posted. */
+bool tavor_srq_retire(struct tavor_srq *srq, __be32 address, u64 *wr_id)
+{
+	u32 slot = be32_to_cpu(address) >> srq->shift;
+	bool posted;
+
+	lockdep_assert_irqs_disabled();
+	spin_lock(&srq->lock);
+	posted = slot <= srq->max_wr && srq->slots[slot].posted;
+	if (posted) {
+		*wr_id = srq->slots[slot].wr_id;
+		srq->slots[slot].posted = false;
+		tavor_srq_append(srq, slot);
+	}
+	spin_unlock(&srq->lock);
+	return posted;
+}
+
+static int tavor_srq_use_user_queue(struct tavor_srq *srq, struct ib_udata *udata, u32 *key)
 {
 	struct mthca_create_srq_resp response = { .srqn = srq->srqn };
+	struct ib_device *ibdev = srq->ibsrq.device;
 	struct mthca_create_srq request;
 	int err;
 
-	if (udata->outlen < sizeof(response))
-		return -EINVAL;
-	err = ib_copy_validate_udata_in(udata, request, db_page) ?:
-	      ib_respond_udata(udata, response);
+	err = tavor_check_response_room(ibdev, udata, sizeof(response)) ?:
+	      tavor_udata_result(ibdev, ib_copy_validate_udata_in(udata, request, db_page)) ?:
+	      tavor_udata_result(ibdev, ib_respond_udata(udata, response));
 	if (!err)
 		*key = request.lkey;
 	return err;
 }
 
-static int use_kernel_queue(struct tavor_srq *srq, u32 *key)
+static int tavor_srq_use_kernel_queue(struct tavor_srq *srq, u32 *key)
 {
 	u32 slot, slots = srq->max_wr + 1;
 	int err;
@@ -38,12 +65,12 @@ static int use_kernel_queue(struct tavor_srq *srq, u32 *key)
 
 	for (slot = 1; slot < slots; slot++)
 		tavor_srq_append(srq, slot);
-	srq->last = tavor_buf_at(&srq->memory.buf, srq->last_free << srq->shift);
+	srq->last = tavor_srq_wqe(srq, srq->last_free);
 	*key = srq->memory.region.key;
 	return 0;
 }
 
-static void release_queue(struct tavor_srq *srq)
+static void tavor_srq_release_queue(struct tavor_srq *srq)
 {
 	if (srq->is_user)
 		return;
@@ -51,21 +78,21 @@ static void release_queue(struct tavor_srq *srq)
 	kvfree(srq->slots);
 }
 
-static int give_to_card(struct tavor_srq *srq, u32 key, u32 uar)
+static int tavor_srq_enable(struct tavor_srq *srq, u32 key, u32 uar)
 {
 	struct tavor_ibdev *ib = to_ibdev(srq->ibsrq.device);
-	struct tavor_srq_context context = {
-		.wqe_units = cpu_to_be32(BIT(srq->shift) / TAVOR_WQE_UNIT),
-		.pd = cpu_to_be32(to_pd(srq->ibsrq.pd)->pdn),
-		.key = cpu_to_be32(key),
-		.uar = cpu_to_be32(uar),
+	struct tavor_srq_params params = {
+		.stride = BIT(srq->shift),
+		.key = key,
+		.pdn = to_pd(srq->ibsrq.pd)->pdn,
+		.uar = uar,
 	};
 	int err;
 
 	err = tavor_object_publish(ib, TAVOR_ID_SRQ, srq->srqn, srq);
 	if (err)
 		return err;
-	err = tavor_cmd_sw2hw_srq(ib->fw, srq->srqn, &context);
+	err = tavor_cmd_sw2hw_srq(ib->fw, srq->srqn, &params);
 	if (err)
 		tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
 	return err;
@@ -79,9 +106,13 @@ int tavor_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
-		return -EOPNOTSUPP;
+		return tavor_refuse(&ib->ibdev, -EOPNOTSUPP, "create_srq: unsupported type %d\n",
+				    init->srq_type);
 	if (init->attr.max_wr > ib->attr.max_srq_wr || init->attr.max_sge > ib->attr.max_srq_sge)
-		return -EINVAL;
+		return tavor_refuse(&ib->ibdev, -EINVAL,
+				    "create_srq: %u requests of %u SGEs exceed %u of %u\n",
+				    init->attr.max_wr, init->attr.max_sge, ib->attr.max_srq_wr,
+				    ib->attr.max_srq_sge);
 
 	srq->fw = ib->fw;
 	srq->is_user = udata;
@@ -93,16 +124,17 @@ int tavor_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 	err = tavor_number_alloc(ib->hmc, TAVOR_ID_SRQ, &srq->srqn);
 	if (err)
 		return err;
-	err = udata ? use_user_queue(srq, udata, &key) : use_kernel_queue(srq, &key);
+	err = udata ? tavor_srq_use_user_queue(srq, udata, &key) :
+		      tavor_srq_use_kernel_queue(srq, &key);
 	if (err)
 		goto err_number;
-	err = give_to_card(srq, key, tavor_uar_of(ib, tavor_caller(udata)));
+	err = tavor_srq_enable(srq, key, tavor_uar_of(ib, tavor_caller(udata)));
 	if (err)
 		goto err_queue;
 	return 0;
 
 err_queue:
-	release_queue(srq);
+	tavor_srq_release_queue(srq);
 err_number:
 	tavor_number_free(ib->hmc, TAVOR_ID_SRQ, srq->srqn);
 	return err;
@@ -115,7 +147,7 @@ int tavor_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 
 	tavor_cmd_hw2sw_srq(ib->fw, srq->srqn);
 	tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
-	release_queue(srq);
+	tavor_srq_release_queue(srq);
 	tavor_number_free(ib->hmc, TAVOR_ID_SRQ, srq->srqn);
 	return 0;
 }
@@ -126,27 +158,22 @@ int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 	struct tavor_srq *srq = to_srq(ibsrq);
 
 	if (mask & ~IB_SRQ_LIMIT)
-		return -EINVAL;
+		return tavor_refuse(ibsrq->device, -EINVAL,
+				    "modify_srq: only the limit can change\n");
 	if (!mask)
 		return 0;
-	/* One above the size makes the next receive raise the event. */
+	/* A limit one above the size is allowed: it makes the next receive raise the event. */
 	if (attr->srq_limit > min_t(u32, srq->max_wr + 1, U16_MAX))
-		return -EINVAL;
+		return tavor_refuse(ibsrq->device, -EINVAL, "modify_srq: limit %u is too high\n",
+				    attr->srq_limit);
 	return tavor_cmd_arm_srq(srq->fw, srq->srqn, attr->srq_limit);
 }
 
 int tavor_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
 	struct tavor_srq *srq = to_srq(ibsrq);
-	struct tavor_srq_context context;
-	int err;
-
-	err = tavor_cmd_query_srq(srq->fw, srq->srqn, &context);
-	if (err)
-		return err;
 
 	attr->max_wr = srq->max_wr;
 	attr->max_sge = srq->max_sge;
-	attr->srq_limit = be16_to_cpu(context.limit);
-	return 0;
+	return tavor_cmd_query_srq(srq->fw, srq->srqn, &attr->srq_limit);
 }

@@ -3,18 +3,19 @@
 
 #include "verbs/device.h"
 
-static void free_trap(struct ib_mad_send_buf *buf)
+static void tavor_trap_free(struct ib_mad_send_buf *buf)
 {
 	rdma_destroy_ah(buf->ah, 0);
 	ib_free_send_mad(buf);
 }
 
-static void trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+static void tavor_trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
-	free_trap(wc->send_buf);
+	tavor_trap_free(wc->send_buf);
 }
 
-static void send_trap(struct tavor_port *port, enum tavor_special_qp qp, const struct ib_mad *trap)
+static void tavor_trap_send(struct tavor_port *port, enum tavor_special_qp qp,
+			    const struct ib_mad *trap)
 {
 	struct ib_mad_agent *agent = port->trap_agents[qp];
 	struct rdma_ah_attr sm = { .type = RDMA_AH_ATTR_TYPE_IB };
@@ -36,7 +37,7 @@ static void send_trap(struct tavor_port *port, enum tavor_special_qp qp, const s
 	if (IS_ERR(buf->ah))
 		ib_free_send_mad(buf);
 	else if (ib_post_send_mad(buf, NULL))
-		free_trap(buf);
+		tavor_trap_free(buf);
 }
 
 /* A trap that cannot be sent is lost, as it could be on the wire. */
@@ -49,12 +50,12 @@ void tavor_trap_forward(struct tavor_port *port, const struct ib_mad *trap)
 		return;
 
 	mutex_lock(&port->lock);
-	send_trap(port, subnet ? TAVOR_SPECIAL_QP0 : TAVOR_SPECIAL_QP1, trap);
+	tavor_trap_send(port, subnet ? TAVOR_SPECIAL_QP0 : TAVOR_SPECIAL_QP1, trap);
 	mutex_unlock(&port->lock);
 }
 
-static struct ib_mad_agent *exchange_agent(struct tavor_port *port, enum tavor_special_qp qp,
-					   struct ib_mad_agent *agent)
+static struct ib_mad_agent *tavor_trap_swap_agent(struct tavor_port *port, enum tavor_special_qp qp,
+						  struct ib_mad_agent *agent)
 {
 	mutex_lock(&port->lock);
 	swap(port->trap_agents[qp], agent);
@@ -62,21 +63,21 @@ static struct ib_mad_agent *exchange_agent(struct tavor_port *port, enum tavor_s
 	return agent;
 }
 
-static void remove_agents(struct ib_device *ibdev, void *ib)
+static void tavor_trap_remove_agents(struct ib_device *ibdev, void *ib)
 {
 	struct ib_mad_agent *agent;
 	u32 port, qp;
 
 	rdma_for_each_port(ibdev, port) {
 		for (qp = 0; qp < TAVOR_SPECIAL_KINDS; qp++) {
-			agent = exchange_agent(tavor_port(ib, port), qp, NULL);
+			agent = tavor_trap_swap_agent(tavor_port(ib, port), qp, NULL);
 			if (agent)
 				ib_unregister_mad_agent(agent);
 		}
 	}
 }
 
-static int add_agents(struct ib_device *ibdev)
+static int tavor_trap_add_agents(struct ib_device *ibdev)
 {
 	struct tavor_ibdev *ib = to_ibdev(ibdev);
 	struct ib_mad_agent *agent;
@@ -89,14 +90,14 @@ static int add_agents(struct ib_device *ibdev)
 		for (qp = 0; qp < TAVOR_SPECIAL_KINDS; qp++) {
 			enum ib_qp_type type = qp == TAVOR_SPECIAL_QP0 ? IB_QPT_SMI : IB_QPT_GSI;
 
-			agent = ib_register_mad_agent(ibdev, port, type, NULL, 0, trap_sent, NULL,
-						      NULL, 0);
+			agent = ib_register_mad_agent(ibdev, port, type, NULL, 0, tavor_trap_sent,
+						      NULL, NULL, 0);
 			ib->trap_error = PTR_ERR_OR_ZERO(agent);
 			if (ib->trap_error) {
-				remove_agents(ibdev, ib);
+				tavor_trap_remove_agents(ibdev, ib);
 				return ib->trap_error;
 			}
-			exchange_agent(tavor_port(ib, port), qp, agent);
+			tavor_trap_swap_agent(tavor_port(ib, port), qp, agent);
 		}
 	}
 	ib_set_client_data(ibdev, &tavor_trap_client, ib);
@@ -106,6 +107,6 @@ static int add_agents(struct ib_device *ibdev)
 /* The agents must come and go with the MAD layer, which a move to another namespace restarts. */
 struct ib_client tavor_trap_client = {
 	.name = KBUILD_MODNAME,
-	.add = add_agents,
-	.remove = remove_agents,
+	.add = tavor_trap_add_agents,
+	.remove = tavor_trap_remove_agents,
 };

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Doorbell pages: one for the kernel, and one for each user context. */
+/* UARs, or doorbell pages: one for the kernel, and one for each user context. */
 
-#include "fw/doorbell.h"
+#include "fw/uar.h"
 
 int tavor_uars_init(struct tavor_fw *fw)
 {
 	struct tavor_uars *uars = &fw->uars;
 
-	/* Page 1 may ring any object, so no process must ever get it. */
-	uars->kernel_index = fw->caps.uar.reserved + 1;
+	/* UAR 1 can ring any queue's doorbell, so no process must ever get it. */
+	uars->kernel_index = fw->caps.tables[TAVOR_TABLE_UAR].reserved + 1;
 	uars->kernel_page = pci_iomap_range(fw->pdev, TAVOR_BAR_UAR,
 					    uars->kernel_index * PAGE_SIZE, PAGE_SIZE);
 	if (!uars->kernel_page)
@@ -26,7 +26,7 @@ void tavor_uars_cleanup(struct tavor_fw *fw)
 	pci_iounmap(fw->pdev, fw->uars.kernel_page);
 }
 
-/* Reserved pages included */
+/* Counts the reserved UARs too. */
 u32 tavor_uars_used(struct tavor_fw *fw)
 {
 	return fw->uars.kernel_index + 1 + atomic_read(&fw->uars.users);
@@ -37,10 +37,12 @@ int tavor_uar_alloc(struct tavor_fw *fw, u32 *index)
 	struct tavor_uars *uars = &fw->uars;
 	int page;
 
-	page = ida_alloc_range(&uars->user_pages, uars->kernel_index + 1, fw->caps.uar.max - 1,
-			       GFP_KERNEL);
-	if (page < 0)
+	page = ida_alloc_range(&uars->user_pages, uars->kernel_index + 1,
+			       fw->caps.tables[TAVOR_TABLE_UAR].max - 1, GFP_KERNEL);
+	if (page < 0) {
+		dev_dbg(fw->dev, "no free UAR\n");
 		return -ENOMEM;
+	}
 
 	atomic_inc(&uars->users);
 	*index = page;

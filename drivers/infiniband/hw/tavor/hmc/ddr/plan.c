@@ -5,8 +5,8 @@
  * Firmware keeps the top of card memory. The context tables are packed below
  * it, largest first, each a power of two in size and aligned to that size. The
  * translation table starts at the bottom, where it is aligned whatever its
- * size, and runs up to the lowest of them. Only a table of half the card has to
- * lie below it, as firmware has a part of the other half.
+ * size, and runs up to the lowest of them. The exception is a table of half of
+ * card memory: firmware is in the upper half, so that table takes the lower.
  *
  * A size that the user asked for is honoured or refused. The other tables start
  * from their defaults, which are halved together until they fit and take no
@@ -22,73 +22,51 @@
 #include <linux/tavor/context.h>
 #include <linux/tavor/regs.h>
 
-#include "hmc/plan.h"
+#include "hmc/ddr/ddr.h"
 
-/* A base shares its low byte with the log of the table's size. */
+/* INIT_HCA puts log2 of a table's size in the low byte of its base address. */
 #define MIN_ALIGN		256
 /* Enough for the MAD layer's objects, and for as many EQs as there can be */
 #define MIN_FREE_ENTRIES	8
-#define MIN_FREE_KEYS		(2 * TAVOR_ECR_EQS)
-#define MIN_FREE_SEGMENTS	(16 * TAVOR_ECR_EQS)
-/* Takes every default to its minimum */
+#define MIN_FREE_KEYS		(2 * TAVOR_MAX_EQS)
+#define MIN_FREE_SEGMENTS	(16 * TAVOR_MAX_EQS)
+/* Halving this many times takes every default to its minimum. */
 #define MAX_SHRINK		17
 
-#define KIND(name, parameter, limit, preferred) \
-	{ name, parameter, offsetof(struct tavor_caps, limit), preferred }
-
-static const struct table_kind {
-	const char *name;
-	const char *parameter;
-	size_t limit;
-	/* The default count, or 0 for the firmware's maximum */
-	u32 preferred;
-} kinds[TAVOR_NUM_TABLES] = {
-	[TAVOR_TABLE_QP]	  = KIND("qp", "num_qp", qp, 65536),
-	[TAVOR_TABLE_EXTENDED_QP] = KIND("extended_qp", NULL, extended_qp, 0),
-	[TAVOR_TABLE_RDB]	  = KIND("rdb", "rdb_per_qp", rdb, 4),
-	[TAVOR_TABLE_SRQ]	  = KIND("srq", NULL, srq, 65536),
-	[TAVOR_TABLE_CQ]	  = KIND("cq", "num_cq", cq, 65536),
-	[TAVOR_TABLE_EQ]	  = KIND("eq", NULL, eq, 0),
-	[TAVOR_TABLE_MPT]	  = KIND("mpt", "num_mpt", mpt, 131072),
-	[TAVOR_TABLE_MCG]	  = KIND("mcg", "num_mcg", mcg, 8192),
-	[TAVOR_TABLE_AV]	  = KIND("av", "num_udav", av, TAVOR_DEFAULT_AVS),
-	[TAVOR_TABLE_UAR]	  = KIND("uar_scratch", NULL, uar, 0),
-	[TAVOR_TABLE_MTT]	  = KIND("mtt", "num_mtt", segment, 0),
+/* The default counts. A table without one gets firmware's maximum, or follows another. */
+static const u32 tavor_ddr_defaults[TAVOR_NUM_TABLES] = {
+	[TAVOR_TABLE_QP]	= 65536,
+	[TAVOR_TABLE_RDB]	= 4,
+	[TAVOR_TABLE_SRQ]	= 65536,
+	[TAVOR_TABLE_CQ]	= 65536,
+	[TAVOR_TABLE_MPT]	= 131072,
+	[TAVOR_TABLE_MCG]	= 8192,
+	[TAVOR_TABLE_AV]	= TAVOR_DEFAULT_AVS,
 };
 
 /* The values that a request may hold for one table */
-struct range {
+struct tavor_range {
 	u32 min;
 	u32 max;
 };
 
-const char *tavor_table_name(enum tavor_table_id id)
-{
-	return kinds[id].name;
-}
-
-/* The module parameter that sizes the table, or NULL */
-const char *tavor_table_parameter(enum tavor_table_id id)
-{
-	return kinds[id].parameter;
-}
-
-static u32 requested_segment_size(const struct tavor_request *request)
+static u32 tavor_ddr_segment_size(const struct tavor_request *request)
 {
 	return TAVOR_MTT_ENTRY_SIZE << request->log_segment;
 }
 
 /* The firmware's limit, in the entries that the plan counts */
-static struct tavor_limit limit_of(const struct tavor_caps *caps,
-				   const struct tavor_request *request, enum tavor_table_id id)
+static struct tavor_limit
+tavor_ddr_table_limit(const struct tavor_caps *caps, const struct tavor_request *request,
+		      enum tavor_table_id id)
 {
-	struct tavor_limit limit = *(const struct tavor_limit *)((void *)caps + kinds[id].limit);
+	struct tavor_limit limit = caps->tables[id];
 
 	if (id == TAVOR_TABLE_QP) {
 		limit.reserved = ALIGN(limit.reserved, 2) + TAVOR_SPECIAL_QPS;
 	} else if (id == TAVOR_TABLE_MTT) {
-		/* Runs start on one of the firmware's segments, so ours are never smaller. */
-		u32 scale = max(requested_segment_size(request) / limit.entry_size, 1U);
+		/* A region must start on a firmware segment, so ours are never smaller. */
+		u32 scale = max(tavor_ddr_segment_size(request) / limit.entry_size, 1U);
 
 		limit.entry_size *= scale;
 		limit.reserved = DIV_ROUND_UP(limit.reserved, scale);
@@ -97,44 +75,48 @@ static struct tavor_limit limit_of(const struct tavor_caps *caps,
 	return limit;
 }
 
-static struct range range_of(const struct tavor_caps *caps, const struct tavor_request *request,
-			     enum tavor_table_id id)
+static struct tavor_range
+tavor_ddr_table_range(const struct tavor_caps *caps, const struct tavor_request *request,
+		      enum tavor_table_id id)
 {
-	struct tavor_limit limit = limit_of(caps, request, id);
+	struct tavor_limit limit = tavor_ddr_table_limit(caps, request, id);
 	u32 scale;
 
 	switch (id) {
 	case TAVOR_TABLE_RDB:
-		return (struct range) { 1, caps->responder_depth };
+		return (struct tavor_range) { 1, caps->responder_depth };
 	case TAVOR_TABLE_AV:
-		return (struct range) { 1, limit.max };
+		return (struct tavor_range) { 1, limit.max };
 	case TAVOR_TABLE_MCG:
 		/* Only half of the entries are hashed. */
-		return (struct range) { roundup_pow_of_two(2 * (limit.reserved + 1)), limit.max };
+		return (struct tavor_range) {
+			roundup_pow_of_two(2 * (limit.reserved + 1)), limit.max,
+		};
 	case TAVOR_TABLE_SRQ:
-		return (struct range) { roundup_pow_of_two(limit.reserved + 1), limit.max };
+		return (struct tavor_range) { roundup_pow_of_two(limit.reserved + 1), limit.max };
 	case TAVOR_TABLE_MPT:
-		return (struct range) {
+		return (struct tavor_range) {
 			roundup_pow_of_two(limit.reserved + MIN_FREE_KEYS), limit.max,
 		};
 	case TAVOR_TABLE_MTT:
-		scale = limit.entry_size / requested_segment_size(request);
-		return (struct range) {
+		scale = limit.entry_size / tavor_ddr_segment_size(request);
+		return (struct tavor_range) {
 			roundup_pow_of_two(limit.reserved + MIN_FREE_SEGMENTS) * scale,
 			limit.max * scale,
 		};
 	default:
-		return (struct range) {
+		return (struct tavor_range) {
 			roundup_pow_of_two(limit.reserved + MIN_FREE_ENTRIES), limit.max,
 		};
 	}
 }
 
-static u32 choose_count(const struct tavor_caps *caps, const struct tavor_request *request,
-			const struct tavor_plan *plan, enum tavor_table_id id, u32 shrink)
+static u32 tavor_ddr_choose_count(const struct tavor_caps *caps,
+				  const struct tavor_request *request,
+				  const struct tavor_plan *plan, enum tavor_table_id id, u32 shrink)
 {
-	struct tavor_limit limit = limit_of(caps, request, id);
-	struct range range = range_of(caps, request, id);
+	struct tavor_limit limit = tavor_ddr_table_limit(caps, request, id);
+	struct tavor_range range = tavor_ddr_table_range(caps, request, id);
 	u32 qps = plan->tables[TAVOR_TABLE_QP].count;
 	u32 asked = request->count[id];
 
@@ -143,11 +125,12 @@ static u32 choose_count(const struct tavor_caps *caps, const struct tavor_reques
 		return qps;
 	case TAVOR_TABLE_RDB:
 		if (!asked && shrink < MAX_SHRINK)
-			asked = min3(kinds[id].preferred, range.max, limit.max / qps);
+			asked = min3(tavor_ddr_defaults[id], range.max, limit.max / qps);
 		return max(asked, 1U) * qps;
 	case TAVOR_TABLE_MTT:
 		/* Without a request, this is the least that will do. */
-		return (asked ?: range.min) / (limit.entry_size / requested_segment_size(request));
+		return (asked ?: range.min) /
+		       (limit.entry_size / tavor_ddr_segment_size(request));
 	case TAVOR_TABLE_AV:
 		if (caps->ddr_hidden)
 			return 0;
@@ -156,27 +139,27 @@ static u32 choose_count(const struct tavor_caps *caps, const struct tavor_reques
 		break;
 	}
 
-	if (asked || !kinds[id].preferred)
+	if (asked || !tavor_ddr_defaults[id])
 		return asked ?: limit.max;
-	return min(max(kinds[id].preferred >> shrink, range.min), range.max);
+	return min(max(tavor_ddr_defaults[id] >> shrink, range.min), range.max);
 }
 
-static bool size_tables(const struct tavor_caps *caps, const struct tavor_request *request,
-			struct tavor_plan *plan, u32 shrink)
+static bool tavor_ddr_size_tables(const struct tavor_caps *caps,
+				  const struct tavor_request *request,
+				  struct tavor_plan *plan, u32 shrink)
 {
 	bool valid = true;
 	int id;
 
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
-		struct tavor_limit limit = limit_of(caps, request, id);
-		struct range range = range_of(caps, request, id);
+		struct tavor_limit limit = tavor_ddr_table_limit(caps, request, id);
+		struct tavor_range range = tavor_ddr_table_range(caps, request, id);
 		struct tavor_table *table = &plan->tables[id];
 		u32 asked = request->count[id];
 
-		table->count = choose_count(caps, request, plan, id, shrink);
+		table->count = tavor_ddr_choose_count(caps, request, plan, id, shrink);
 		table->entry_size = limit.entry_size;
 		table->reserved = limit.reserved;
-		table->align = max_t(u64, tavor_table_size(table), MIN_ALIGN);
 		table->base = 0;
 
 		if ((asked && (asked < range.min || asked > range.max)) ||
@@ -188,14 +171,14 @@ static bool size_tables(const struct tavor_caps *caps, const struct tavor_reques
 	return valid;
 }
 
-static bool overlaps(const struct tavor_table *table, u64 base, u64 size)
+static bool tavor_ddr_table_overlaps(const struct tavor_table *table, u64 base, u64 size)
 {
 	return base < table->base + tavor_table_size(table) && table->base < base + size;
 }
 
 /* Puts the table as high as it will go, moving it below whatever is in the way. */
-static bool place_table(const struct tavor_caps *caps, struct tavor_plan *plan,
-			unsigned long placed, struct tavor_table *table)
+static bool tavor_ddr_place_table(const struct tavor_caps *caps, struct tavor_plan *plan,
+				  unsigned long placed, struct tavor_table *table)
 {
 	u64 size = tavor_table_size(table);
 	u64 end = caps->ddr_top;
@@ -204,9 +187,9 @@ static bool place_table(const struct tavor_caps *caps, struct tavor_plan *plan,
 	do {
 		if (end - caps->ddr_start < size)
 			return false;
-		table->base = round_down(end - size, table->align);
+		table->base = round_down(end - size, max_t(u64, size, MIN_ALIGN));
 		for_each_set_bit(id, &placed, TAVOR_TABLE_MTT) {
-			if (overlaps(&plan->tables[id], table->base, size)) {
+			if (tavor_ddr_table_overlaps(&plan->tables[id], table->base, size)) {
 				end = plan->tables[id].base;
 				break;
 			}
@@ -216,7 +199,7 @@ static bool place_table(const struct tavor_caps *caps, struct tavor_plan *plan,
 }
 
 /* Places the translation table too. Returns its room, or 0 if the others do not fit. */
-static u64 place_tables(const struct tavor_caps *caps, struct tavor_plan *plan)
+static u64 tavor_ddr_place_tables(const struct tavor_caps *caps, struct tavor_plan *plan)
 {
 	struct tavor_table *mtt = &plan->tables[TAVOR_TABLE_MTT];
 	u64 lowest = caps->ddr_top;
@@ -235,7 +218,7 @@ static u64 place_tables(const struct tavor_caps *caps, struct tavor_plan *plan)
 		}
 		if (!largest)
 			return lowest - mtt->base;
-		if (!place_table(caps, plan, placed, largest))
+		if (!tavor_ddr_place_table(caps, plan, placed, largest))
 			return 0;
 		if (!placed && largest->base == caps->ddr_start)
 			mtt->base += tavor_table_size(largest);
@@ -245,8 +228,9 @@ static u64 place_tables(const struct tavor_caps *caps, struct tavor_plan *plan)
 	}
 }
 
-/* The room taken by the tables that would give way to a further shrink */
-static u64 shrinkable_size(const struct tavor_request *request, const struct tavor_plan *plan)
+/* The bytes taken by the tables that halving the defaults again would shrink */
+static u64 tavor_ddr_shrinkable_size(const struct tavor_request *request,
+				     const struct tavor_plan *plan)
 {
 	u64 size = 0;
 	int id;
@@ -255,78 +239,77 @@ static u64 shrinkable_size(const struct tavor_request *request, const struct tav
 		bool follows_qps = id == TAVOR_TABLE_EXTENDED_QP || id == TAVOR_TABLE_RDB;
 		int leader = follows_qps ? TAVOR_TABLE_QP : id;
 
-		if (kinds[leader].preferred && !request->count[leader])
+		if (tavor_ddr_defaults[leader] && !request->count[leader])
 			size += tavor_table_size(&plan->tables[id]);
 	}
 	return size;
 }
 
-static bool try_plan(const struct tavor_caps *caps, const struct tavor_request *request,
-		     struct tavor_plan *plan, u32 shrink)
+static bool tavor_ddr_try_plan(const struct tavor_caps *caps, const struct tavor_request *request,
+			       struct tavor_plan *plan, u32 shrink)
 {
 	struct tavor_table *mtt = &plan->tables[TAVOR_TABLE_MTT];
-	u32 most = limit_of(caps, request, TAVOR_TABLE_MTT).max;
+	u32 most = tavor_ddr_table_limit(caps, request, TAVOR_TABLE_MTT).max;
 	u64 room;
 
-	if (!size_tables(caps, request, plan, shrink))
+	if (!tavor_ddr_size_tables(caps, request, plan, shrink))
 		return false;
-	room = place_tables(caps, plan);
+	room = tavor_ddr_place_tables(caps, plan);
 	if (room < tavor_table_size(mtt))
 		return false;
 
 	if (!request->count[TAVOR_TABLE_MTT]) {
 		mtt->count = min_t(u64, room >> ilog2(mtt->entry_size), most);
-		if (mtt->count < most && room < shrinkable_size(request, plan) &&
+		if (mtt->count < most && room < tavor_ddr_shrinkable_size(request, plan) &&
 		    shrink < MAX_SHRINK)
 			return false;
 	}
-	mtt->align = roundup_pow_of_two(tavor_table_size(mtt));
 	return true;
 }
 
 /**
- * tavor_plan_make() - fit the tables to a card
+ * tavor_ddr_plan_make() - fit the tables to a card
  * @caps: the firmware's limits and the card's memory
  * @request: the sizes that the user chose
  * @plan: the result
  *
  * Return: 0, or -ENOSPC if the request cannot be honoured.
  */
-int tavor_plan_make(const struct tavor_caps *caps, const struct tavor_request *request,
-		    struct tavor_plan *plan)
+int tavor_ddr_plan_make(const struct tavor_caps *caps, const struct tavor_request *request,
+			struct tavor_plan *plan)
 {
 	u32 shrink;
 
 	for (shrink = 0; shrink <= MAX_SHRINK; shrink++)
-		if (try_plan(caps, request, plan, shrink))
+		if (tavor_ddr_try_plan(caps, request, plan, shrink))
 			return 0;
 	return -ENOSPC;
 }
 
 /**
- * tavor_plan_advise() - find a request that fits, close to one that does not
+ * tavor_ddr_plan_advise() - find a request that fits, close to one that does not
  * @caps: the firmware's limits and the card's memory
  * @request: the refused request, which becomes the advice
  *
  * Return: 0, or -ENOSPC if nothing fits this card.
  */
-int tavor_plan_advise(const struct tavor_caps *caps, struct tavor_request *request)
+int tavor_ddr_plan_advise(const struct tavor_caps *caps, struct tavor_request *request)
 {
 	struct tavor_plan plan;
 	int id;
 
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
-		struct range range = range_of(caps, request, id);
+		struct tavor_range range = tavor_ddr_table_range(caps, request, id);
 
 		if (request->count[id])
 			request->count[id] = min(max(request->count[id], range.min), range.max);
 	}
 
-	while (tavor_plan_make(caps, request, &plan)) {
+	while (tavor_ddr_plan_make(caps, request, &plan)) {
 		int largest = -1;
 
 		for (id = 0; id < TAVOR_NUM_TABLES; id++)
-			if (request->count[id] > range_of(caps, request, id).min &&
+			if (request->count[id] > tavor_ddr_table_range(caps, request, id).min &&
 			    (largest < 0 || tavor_table_size(&plan.tables[id]) >
 					    tavor_table_size(&plan.tables[largest])))
 				largest = id;

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What the common firmware layer calls on a card whose tables lie in card memory. */
+
+#include "fw/ddr/ddr.h"
+
+const struct tavor_fw_ops tavor_ddr_fw_ops = {
+	.start = tavor_ddr_sys_en,
+	.stop = tavor_ddr_sys_dis,
+	.query_caps = tavor_ddr_query_caps,
+	.encode_eq = tavor_ddr_encode_eq,
+	.encode_cq = tavor_ddr_encode_cq,
+	.encode_qp = tavor_ddr_encode_qp,
+	.sw2hw_srq = tavor_ddr_sw2hw_srq,
+	.query_srq = tavor_ddr_query_srq,
+	.eq_update_ci = tavor_ddr_eq_update_ci,
+	.eq_arm = tavor_ddr_eq_arm,
+	.clear_intx = tavor_ddr_clear_intx,
+	.intx_interrupt = tavor_ddr_intx_interrupt,
+};

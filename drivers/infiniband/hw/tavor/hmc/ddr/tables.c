@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Tables in card memory. They are always there, so an entry needs no mapping of its own. */
+
+#include <linux/io.h>
+
+#include "fw/ddr/ddr.h"
+#include "fw/io.h"
+#include "hmc/ddr/ddr.h"
+
+/* Lists the sizes in @request that differ from those in @other, as name=value. */
+static void tavor_ddr_list_differences(char *text, size_t size, const struct tavor_request *request,
+				       const struct tavor_request *other)
+{
+	int id, length = 0;
+
+	text[0] = '\0';
+	for (id = 0; id < TAVOR_NUM_TABLES; id++)
+		if (request->count[id] != other->count[id])
+			length += scnprintf(text + length, size - length, "%s=%u ",
+					    request->names[id], request->count[id]);
+}
+
+static void tavor_ddr_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request)
+{
+	u64 mib = (fw->caps.ddr_top - fw->caps.ddr_start) / SZ_1M;
+	struct tavor_request advice = *request;
+	char refused[160], fitting[160];
+
+	if (tavor_ddr_plan_advise(&fw->caps, &advice)) {
+		dev_err(fw->dev, "no tables fit firmware's limits and %llu MiB of card memory\n",
+			mib);
+		return;
+	}
+	tavor_ddr_list_differences(refused, sizeof(refused), request, &advice);
+	tavor_ddr_list_differences(fitting, sizeof(fitting), &advice, request);
+	dev_err(fw->dev,
+		"%sdoes not fit firmware's limits and %llu MiB of card memory; %swould fit\n",
+		refused, mib, fitting);
+}
+
+static int tavor_ddr_plan_tables(struct tavor_hmc *hmc, const struct tavor_request *request)
+{
+	const struct tavor_table *tables = hmc->plan.tables;
+	struct tavor_fw *fw = hmc->fw;
+
+	if (tavor_ddr_plan_make(&fw->caps, request, &hmc->plan)) {
+		tavor_ddr_explain_misfit(fw, request);
+		return -EINVAL;
+	}
+	if (hmc->plan.shrunk)
+		dev_info(fw->dev,
+			 "default tables shrunk to fit %llu MiB of card memory: %u QPs, %u CQs, %u regions\n",
+			 fw->caps.ddr_size / SZ_1M, tables[TAVOR_TABLE_QP].count,
+			 tables[TAVOR_TABLE_CQ].count, tables[TAVOR_TABLE_MPT].count);
+	return 0;
+}
+
+static void __iomem *tavor_ddr_iomap_table(struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	const struct tavor_table *table = tavor_hmc_table(hmc, id);
+
+	return pci_iomap_range(hmc->fw->pdev, TAVOR_BAR_DDR, table->base - hmc->fw->caps.ddr_start,
+			       tavor_table_size(table));
+}
+
+static int tavor_ddr_iomap_tables(struct tavor_hmc *hmc, struct tavor_ddr_hmc *ddr)
+{
+	if (hmc->fw->caps.ddr_hidden)
+		return 0;
+
+	ddr->avs = tavor_ddr_iomap_table(hmc, TAVOR_TABLE_AV);
+	if (!ddr->avs)
+		return -ENOMEM;
+
+	/* A 32-bit kernel has no address space to spare for the MTT, and uses WRITE_MTT. */
+	if (!IS_ENABLED(CONFIG_64BIT))
+		return 0;
+	ddr->mtt = tavor_ddr_iomap_table(hmc, TAVOR_TABLE_MTT);
+	return ddr->mtt ? 0 : -ENOMEM;
+}
+
+static void tavor_ddr_hmc_cleanup(struct tavor_hmc *hmc)
+{
+	struct tavor_ddr_hmc *ddr = hmc->priv;
+
+	if (ddr->mtt)
+		pci_iounmap(hmc->fw->pdev, ddr->mtt);
+	if (ddr->avs)
+		pci_iounmap(hmc->fw->pdev, ddr->avs);
+	dma_pool_destroy(ddr->host_avs);
+	kfree(ddr);
+}
+
+static int tavor_ddr_hmc_init(struct tavor_hmc *hmc, const struct tavor_request *request)
+{
+	struct tavor_ddr_hmc *ddr;
+	int err;
+
+	err = tavor_ddr_plan_tables(hmc, request);
+	if (err)
+		return err;
+
+	ddr = kzalloc_obj(*ddr);
+	if (!ddr)
+		return -ENOMEM;
+	hmc->priv = ddr;
+
+	ddr->host_avs = dma_pool_create("tavor_av", hmc->fw->dev, sizeof(struct tavor_path),
+					sizeof(struct tavor_path), 0);
+	err = ddr->host_avs ? tavor_ddr_iomap_tables(hmc, ddr) : -ENOMEM;
+	if (err)
+		tavor_ddr_hmc_cleanup(hmc);
+	return err;
+}
+
+static_assert(TAVOR_MTT_BATCH <= TAVOR_WRITE_MTT_MAX);
+
+static int tavor_ddr_write_mtt(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count)
+{
+	struct tavor_ddr_hmc *ddr = hmc->priv;
+	void __iomem *entry;
+	u32 i;
+
+	if (!ddr->mtt)
+		return tavor_ddr_cmd_write_mtt(hmc->fw, address, pages, count);
+
+	entry = ddr->mtt + (address - tavor_hmc_table(hmc, TAVOR_TABLE_MTT)->base);
+	for (i = 0; i < count; i++, entry += TAVOR_MTT_ENTRY_SIZE)
+		tavor_write64be(pages[i] | TAVOR_MTT_PRESENT, entry);
+	return 0;
+}
+
+/* On these cards a region's key is the very word that its MPT entry holds. */
+static u32 tavor_ddr_mpt_key(u32 number)
+{
+	return number;
+}
+
+const struct tavor_hmc_ops tavor_ddr_hmc_ops = {
+	.init = tavor_ddr_hmc_init,
+	.cleanup = tavor_ddr_hmc_cleanup,
+	.write_mtt = tavor_ddr_write_mtt,
+	.mpt_key = tavor_ddr_mpt_key,
+};

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Converts addresses between the RDMA core's form and the firmware layer's. */
+
+#include <linux/bitfield.h>
+
+#include "verbs/device.h"
+
+/* Fastest first */
+static const struct {
+	enum tavor_rate card;
+	enum ib_rate verbs;
+} rates[] = {
+	{ TAVOR_RATE_10_GBPS,	IB_RATE_10_GBPS },
+	{ TAVOR_RATE_5_GBPS,	IB_RATE_5_GBPS },
+	{ TAVOR_RATE_2_5_GBPS,	IB_RATE_2_5_GBPS },
+};
+
+/* The fastest rate of the card's that does not exceed the request */
+static enum tavor_rate tavor_encode_rate(struct tavor_ibdev *ib, u32 port, enum ib_rate rate)
+{
+	int i, wanted;
+
+	if (rate == IB_RATE_PORT_CURRENT)
+		return TAVOR_RATE_FULL;
+
+	wanted = ib_rate_to_mult(rate);
+	if (wanted < READ_ONCE(tavor_port(ib, port)->rate))
+		for (i = 0; i < ARRAY_SIZE(rates); i++)
+			if ((ib->fw->caps.rates & BIT(rates[i].card)) &&
+			    ib_rate_to_mult(rates[i].verbs) <= wanted)
+				return rates[i].card;
+	return TAVOR_RATE_FULL;
+}
+
+/* All rates from the port's own up share one code, so @requested tells them apart. */
+static enum ib_rate tavor_decode_rate(struct tavor_ibdev *ib, u32 port, u32 code,
+				      enum ib_rate requested)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(rates); i++)
+		if (rates[i].card == code)
+			return rates[i].verbs;
+	if (rdma_is_port_valid(&ib->ibdev, port) && tavor_encode_rate(ib, port, requested) == code)
+		return requested;
+	return IB_RATE_PORT_CURRENT;
+}
+
+int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_ah_attr *attr,
+			    struct tavor_address *address)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+	bool has_grh = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
+	struct ib_device *ibdev = &ib->ibdev;
+
+	if (!rdma_is_port_valid(ibdev, port))
+		return tavor_refuse(ibdev, -EINVAL, "there is no port %u\n", port);
+	if (rdma_ah_get_sl(attr) > FIELD_MAX(TAVOR_PATH_SL))
+		return tavor_refuse(ibdev, -EINVAL, "there is no SL %u\n", rdma_ah_get_sl(attr));
+	if (has_grh && grh->sgid_index >= ib->fw->caps.gids)
+		return tavor_refuse(ibdev, -EINVAL, "there is no GID %u\n", grh->sgid_index);
+
+	*address = (struct tavor_address) {
+		.dlid = rdma_ah_get_dlid(attr),
+		.port = port,
+		.path_bits = rdma_ah_get_path_bits(attr) & FIELD_MAX(TAVOR_PATH_SOURCE_BITS),
+		.sl = rdma_ah_get_sl(attr),
+		.rate = tavor_encode_rate(ib, port, rdma_ah_get_static_rate(attr)),
+		.has_grh = has_grh,
+	};
+	if (has_grh) {
+		address->gid_index = grh->sgid_index;
+		address->hop_limit = grh->hop_limit;
+		address->traffic_class = grh->traffic_class;
+		address->flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK;
+		memcpy(address->dgid, grh->dgid.raw, sizeof(address->dgid));
+	}
+	return 0;
+}
+
+void tavor_address_to_attr(struct tavor_ibdev *ib, const struct tavor_address *address,
+			   u8 requested_rate, struct rdma_ah_attr *attr)
+{
+	enum ib_rate rate = tavor_decode_rate(ib, address->port, address->rate, requested_rate);
+
+	*attr = (struct rdma_ah_attr) { .type = RDMA_AH_ATTR_TYPE_IB };
+	rdma_ah_set_port_num(attr, address->port);
+	rdma_ah_set_dlid(attr, address->dlid);
+	rdma_ah_set_path_bits(attr, address->path_bits);
+	rdma_ah_set_sl(attr, address->sl);
+	rdma_ah_set_static_rate(attr, rate);
+	if (!address->has_grh)
+		return;
+
+	/* The index may come from the card, and must stay within the port's table. */
+	rdma_ah_set_grh(attr, NULL, address->flow_label, address->gid_index % ib->fw->caps.gids,
+			address->hop_limit, address->traffic_class);
+	rdma_ah_set_dgid_raw(attr, (void *)address->dgid);
+}
+
+/* The common part of create_ah. Only kernel consumers call it: libmthca makes its own. */
+int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_attr *attr)
+{
+	struct tavor_ibdev *ib = to_ibdev(ah->ibah.device);
+
+	if (tavor_failed(ib->fw))
+		return tavor_refuse(&ib->ibdev, -EIO, "create_ah: the card is stopped\n");
+
+	ah->rate = rdma_ah_get_static_rate(attr);
+	return tavor_address_from_attr(ib, rdma_ah_get_port_num(attr), attr, &ah->address);
+}
+
+int tavor_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+{
+	struct tavor_ah *ah = to_ah(ibah);
+
+	tavor_address_to_attr(to_ibdev(ibah->device), &ah->address, ah->rate, attr);
+	return 0;
+}

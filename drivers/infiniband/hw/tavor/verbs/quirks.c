@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/**
+ * DOC: Workarounds for consumers
+ *
+ * A few kernel consumers mishandle what the verbs allow a driver to do, mostly
+ * when the card has stopped. ``verbs/quirks.c`` holds every workaround for one
+ * of them, with the upstream fault that it covers, and can lose each when that
+ * fault is fixed. They concern ib_srp, the CM, IPoIB and ib_drain_sq().
+ */
+
+#include "verbs/post.h"
+
+/*
+ * ib_srp: srp_rport_reconnect() puts all send buffers back on the free list even
+ * when it could not make a new QP, and keeps the old send CQ. If a success is
+ * still in that CQ, srp_send_done() frees its buffer a second time and corrupts
+ * the list. It leaves the buffer of a flushed send alone, and a flush never
+ * promises that the request was not carried out.
+ *
+ * Only CQs that ib_srp has allocated for direct polling are affected.
+ */
+static bool tavor_quirk_srp_hides_success(const struct tavor_cq *cq, const struct ib_wc *wc)
+{
+	return wc->status == IB_WC_SUCCESS && !(wc->opcode & IB_WC_RECV) &&
+	       cq->ibcq.poll_ctx == IB_POLL_DIRECT && !strcmp(cq->owner, "ib_srp");
+}
+
+/*
+ * ib_cm: cm_send_handler() takes a flushed MAD for one that it has cancelled
+ * itself, and tells nobody. A consumer that waits for the connection, as ib_srp
+ * does without a timeout, would then hold the device for ever. Any other error
+ * is passed on.
+ *
+ * The MAD layer does not say whose a MAD is, so all of QP1's are affected.
+ */
+static bool tavor_quirk_cm_hides_flush(const struct ib_wc *wc)
+{
+	return wc->status == IB_WC_WR_FLUSH_ERR && wc->qp->qp_type == IB_QPT_GSI;
+}
+
+/* Applied to each completion that is polled while the card is stopped */
+void tavor_quirk_flushed_wc(const struct tavor_cq *cq, struct ib_wc *wc)
+{
+	if (tavor_quirk_srp_hides_success(cq, wc))
+		wc->status = IB_WC_WR_FLUSH_ERR;
+	else if (tavor_quirk_cm_hides_flush(wc))
+		wc->status = IB_WC_GENERAL_ERR;
+}
+
+/*
+ * The MAD layer: ib_mad_send_error() answers each error that is not a flush by
+ * moving the QP back to RTS, and logs without a rate limit if it cannot. So a
+ * stopped card refuses new MADs instead of failing them one by one.
+ */
+bool tavor_quirk_refuse_mad(const struct tavor_qp *qp)
+{
+	return tavor_failed(qp->fw);
+}
+
+/*
+ * IPoIB: ipoib_cm_req_handler() frees a connection whose QP it could not set up,
+ * without taking it off the list that its last-WQE handler has put it on. So a
+ * stopped card raises that event only once a QP has reached RTS. A consumer that
+ * wants it earlier moves its QP to the error state, and then gets it.
+ */
+bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp)
+{
+	return READ_ONCE(qp->state) < IB_QPS_RTS;
+}
+
+/*
+ * ib_drain_sq() posts an RDMA write as its marker, even on UD, QP0 and QP1, which
+ * have no such operation. An empty send stands in for it, and only in the error
+ * state, where it never leaves the card.
+ *
+ * Returns the size of that WQE in units, or a tavor_wr_error for any other request.
+ */
+int tavor_quirk_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr)
+{
+	u32 address = qp->ibqp.qp_type == IB_QPT_UD ? TAVOR_UNITS_OF(datagram) : 0;
+
+	if (wr->opcode != IB_WR_RDMA_WRITE || READ_ONCE(qp->state) != IB_QPS_ERR)
+		return TAVOR_WR_BAD_OPCODE;
+	return TAVOR_UNITS_OF(head) + address;
+}
