@@ -125,8 +125,11 @@ def test_physical_region_takes_no_translations(node):
 
 def rdma(node, pages, size, offset, length, iova):
     """Check RDMA all over a region. Return what registering it counted."""
+    # A sweep of the subnet would add commands and address vectors to the count.
+    node.run("kill -STOP $(cat /run/opensm/*/pid)")
     _, seen = observe(node, f"hmc-regions rdma {pages} {size} {offset} "
                       f"{length} {iova}", Node.stats)
+    node.run("kill -CONT $(cat /run/opensm/*/pid)")
     return gain(*seen)
 
 

@@ -89,6 +89,7 @@ def test_tcp_stream(lab, long):
 
 
 @every_pair
+@pytest.mark.long
 def test_child_in_a_second_partition(lab, own_sm, long):
     lab[1].run("cat >/tmp/partitions", stdin=PARTITIONS)
     lab.start_sm(options="--Pconfig /tmp/partitions")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from faults import Card, on_stock, parameters, two_nodes
-from helpers import ping_both_ways, port_file
+from helpers import in_long_run, ping_both_ways, port_file
 from kernel_log import KernelLog
 from srp import SrpDisk
 from tavorlab import wait_for
@@ -68,7 +68,8 @@ def hold_back_next_request(card):
     wait_for_request(card.node, sent_mads(card.node, CM_REQUEST))
 
 
-@pytest.mark.parametrize("queued", (False, True), ids=("sent", "queued"))
+@pytest.mark.parametrize("queued", (False, *in_long_run(True)),
+                         ids=("sent", "queued"))
 def test_card_fails_during_an_unanswered_login(lab, queued):
     """ib_srp waits for the CM without a timeout, and holds the device."""
     node, peer, card = lab[2], lab[1], Card(lab[2])

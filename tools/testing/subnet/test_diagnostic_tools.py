@@ -65,6 +65,7 @@ def test_node_description(lab):
 
 
 @both_peers
+@pytest.mark.long
 def test_saquery(lab):
     for asker, other in directions(lab):
         nodes = asker.out("saquery NodeRecord")
@@ -76,6 +77,7 @@ def test_saquery(lab):
 
 
 @both_peers
+@pytest.mark.long
 def test_ibnetdiscover_and_iblinkinfo(lab):
     for asker, other in directions(lab):
         topology = asker.out("ibnetdiscover")
@@ -86,6 +88,7 @@ def test_ibnetdiscover_and_iblinkinfo(lab):
 
 
 @both_peers
+@pytest.mark.long
 def test_ibping(lab):
     for server, client in directions(lab):
         serving = server.start("ibping --Server")
