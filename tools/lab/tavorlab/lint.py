@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Callable, Sequence
 
-from . import base, build, layers, sources
+from . import base, build, includes, layers, sources
 from .errors import LabError, say
 from .sources import CHECKOUT
 
@@ -62,6 +62,13 @@ def licences(files: Sequence[str]) -> None:
             wrong.append(f"{name}: its SPDX line should say {licence}")
     if wrong:
         raise LabError("\n".join(sorted(wrong)))
+
+
+def layer_rule(files: Sequence[str]) -> None:
+    code = {name: (CHECKOUT / name).read_text()
+            for name in _matching(files, rf"{includes.DRIVER}/.*\.[ch]$")}
+    if wrong := list(includes.objections(code)):
+        raise LabError("\n".join(wrong))
 
 
 def checkpatch(files: Sequence[str]) -> None:
@@ -129,8 +136,8 @@ def sphinx(files: Sequence[str]) -> None:
 
 
 LINTERS: Sequence[Callable[[Sequence[str]], None]] = (
-    licences, flake8, mypy, shellcheck, checkpatch, sparse, stock_kernels,
-    model_checkpatch, model_warnings, guest_warnings, sphinx)
+    licences, flake8, mypy, shellcheck, layer_rule, checkpatch, sparse,
+    stock_kernels, model_checkpatch, model_warnings, guest_warnings, sphinx)
 
 
 def main(paths: Sequence[Path]) -> int:
