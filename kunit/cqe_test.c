@@ -271,6 +271,19 @@ static void stopped_card_hides_successes_from_ib_srp_alone(struct kunit *test)
 	expect_last_send(test->priv, "nvme_rdma", IB_WC_SUCCESS);
 }
 
+static void stopped_card_holds_the_last_wqe_event_back_from_ipoib_alone(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = rig_qp(rig, IB_QPT_RC, 1, rig_srq(rig, 3, 1));
+
+	rig_step(rig, qp, IB_QPS_INIT, 0);
+	KUNIT_EXPECT_FALSE(test, tavor_quirk_no_last_wqe_event(to_qp(qp)));
+	qp->res.kern_name = "ib_ipoib";
+	KUNIT_EXPECT_TRUE(test, tavor_quirk_no_last_wqe_event(to_qp(qp)));
+	rig_step(rig, qp, IB_QPS_ERR, 0);
+	KUNIT_EXPECT_FALSE(test, tavor_quirk_no_last_wqe_event(to_qp(qp)));
+}
+
 static void cqe_of_an_srq_comes_in_any_order(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -475,6 +488,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_error_stands_for_the_receives_that_it_counts),
 	KUNIT_CASE(stopped_card_fails_mads_and_flushes_none),
 	KUNIT_CASE(stopped_card_hides_successes_from_ib_srp_alone),
+	KUNIT_CASE(stopped_card_holds_the_last_wqe_event_back_from_ipoib_alone),
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),
 	KUNIT_CASE(cqe_that_cannot_be_is_counted_and_dropped),
 	KUNIT_CASE(cq_doorbells),

@@ -9,6 +9,7 @@
 #include "hmc/mcg.h"
 #include "hmc/region.h"
 #include "verbs/ddr/ops.h"
+#include "verbs/queue.h"
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
@@ -48,6 +49,7 @@ FOR_SUITES(tavor_region_destroy);
 FOR_SUITES(tavor_special_qpn_claim);
 FOR_SUITES(tavor_special_qpn_release);
 
+FOR_SUITES(tavor_quirk_no_last_wqe_event);
 FOR_SUITES(tavor_verbs_register);
 FOR_SUITES(tavor_verbs_unregister);
 

@@ -284,7 +284,7 @@ static void second_qp0_is_refused_and_harms_nothing(struct kunit *test)
 	};
 
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(rig->pd, &init)), -EBUSY);
-	KUNIT_EXPECT_PTR_EQ(test, rig->ib->routes[to_qp(first)->qpn].qp, to_qp(first));
+	KUNIT_EXPECT_PTR_EQ(test, rig->ib->qp_slots[to_qp(first)->qpn].qp, to_qp(first));
 }
 
 static void wqe_of_qp1_with_a_grh(struct kunit *test)

@@ -66,10 +66,8 @@ def test_stopped_card_flushes_work_and_lets_go(node, card, consumer):
     receiver.receive_many([2])
     fresh = End(consumer, 1, Type.RC)
     fresh.aim(fresh)
-    # A QP that is still being set up must get none.
-    unready = End(consumer, 1, Type.RC, srq=True)
-    unready.aim(unready)
-    unready.bring_up(State.INIT)
+    # A QP in the reset state must get none.
+    End(consumer, 1, Type.RC, srq=True)
     log = KernelLog(node)
     with parameters(node, catas_reset_disable=1):
         node.run("labctl fault catastrophic")

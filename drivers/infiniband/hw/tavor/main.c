@@ -102,18 +102,22 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	/* Before the start, since the card may fail and be reported as soon as it is up. */
 	devlink_register(devlink);
-	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
-	if (err)
-		goto err_devlink;
-
 	dev->pm_notifier.notifier_call = tavor_pm_notify;
 	err = register_pm_notifier(&dev->pm_notifier);
 	if (err)
 		goto err_devlink;
 
-	tavor_log_card(dev);
+	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
+	if (err)
+		goto err_notifier;
+
+	/* A suspend that has begun meanwhile puts the first start off until the resume. */
+	if (dev->verbs.name[0])
+		tavor_log_card(dev);
 	return 0;
 
+err_notifier:
+	unregister_pm_notifier(&dev->pm_notifier);
 err_devlink:
 	tavor_stop_and_unregister(dev);
 err_cmdq:

@@ -3,8 +3,8 @@
  * DOC: Recovery
  *
  * Stopping a card is immediate, and safe from any context: bus mastering is
- * turned off, and commands fail. A notifier chain then tells the verbs layer,
- * which flushes, and recovery. Restarting is deferred work that no verb waits
+ * turned off, and commands fail. A notifier chain then tells recovery, and the
+ * verbs layer, which flushes. Restarting is deferred work that no verb waits
  * for, since unregistering waits for verbs. It goes through the devlink health
  * reporter, and is the ordinary teardown followed by the ordinary start. The
  * reset falls between the two, when no process can ring a doorbell any more.

@@ -111,7 +111,7 @@ static const struct tavor_step steps[] = {
 	{ "start the firmware",		tavor_step_start_fw,	  tavor_step_stop_fw },
 	{ "use the card",		tavor_step_query },
 	{ "watch the card",		tavor_step_watch,	  tavor_step_unwatch },
-	{ "lay out card memory",	tavor_step_init_hmc,	  tavor_step_cleanup_hmc },
+	{ "lay out the tables",		tavor_step_init_hmc,	  tavor_step_cleanup_hmc },
 	{ "enable the tables",		tavor_step_init_hca,	  tavor_step_close_hca },
 	{ "map the doorbells",		tavor_step_map_uar,	  tavor_step_unmap_uar },
 	{ "set up interrupts",		tavor_interrupts_start,	  tavor_interrupts_stop },

@@ -75,7 +75,7 @@ static void tavor_parse_queue_limits(struct tavor_limit *tables, const struct ta
 	tables[TAVOR_TABLE_CQ] =
 		tavor_parse_limit(box->cq, TAVOR_LIM_LOG_CQS, TAVOR_NUMBER_BITS,
 				  TAVOR_LIM_LOG_RESERVED_CQS, box->cq_bytes);
-	/* Some drivers read the reserved field as a count, others as a log2, which covers both. */
+	/* Drivers read the reserved field as a count or as a log2. We take the larger reading. */
 	tables[TAVOR_TABLE_EQ] = (struct tavor_limit) {
 		.max = tavor_caps_pow2(box->mpt_eq, TAVOR_LIM_LOG_EQS, MAX_LOG_EQS),
 		.reserved = tavor_caps_pow2(box->mpt_eq, TAVOR_LIM_RESERVED_EQS, MAX_LOG_EQS),

@@ -147,7 +147,7 @@ int tavor_cmd_write_mgm(struct tavor_fw *fw, u32 index, const struct tavor_mcg_p
 /* cmd_qp.c */
 int tavor_cmd_modify_qp(struct tavor_fw *fw, u32 qpn, enum tavor_qp_state from,
 			enum tavor_qp_state to, const struct tavor_qp_params *params);
-int tavor_cmd_drain_qp(struct tavor_fw *fw, u32 qpn, bool want_event);
+int tavor_cmd_rts2sqd_qp(struct tavor_fw *fw, u32 qpn, bool want_event);
 int tavor_cmd_fail_qp(struct tavor_fw *fw, u32 qpn);
 void tavor_cmd_reset_qp(struct tavor_fw *fw, u32 qpn);
 int tavor_cmd_query_qp(struct tavor_fw *fw, u32 qpn, struct tavor_qp_params *params);

@@ -98,7 +98,7 @@ int tavor_cmd_modify_qp(struct tavor_fw *fw, u32 qpn, enum tavor_qp_state from,
 	return tavor_cmd_write(fw, tavor_qp_transitions[from][to], qpn, &box, sizeof(box));
 }
 
-int tavor_cmd_drain_qp(struct tavor_fw *fw, u32 qpn, bool want_event)
+int tavor_cmd_rts2sqd_qp(struct tavor_fw *fw, u32 qpn, bool want_event)
 {
 	u32 modifier = qpn | (want_event ? TAVOR_SQD_WANT_EVENT : 0);
 

@@ -102,7 +102,7 @@ struct tavor_failure {
 };
 
 struct tavor_health {
-	/* protects @last and @notifiers, and is held while tavor_fw.failed is set */
+	/* protects @last and @notifiers, and is taken to set tavor_fw.failed */
 	spinlock_t lock;
 	struct tavor_failure last;
 	struct raw_notifier_head notifiers;

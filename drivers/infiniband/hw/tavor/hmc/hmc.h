@@ -32,7 +32,7 @@ struct tavor_hmc;
  * struct tavor_hmc_ops - what a family of cards does in its own way in this layer
  * @init: fills in &tavor_hmc.plan, and readies the tables for INIT_HCA
  * @cleanup: undoes @init
- * @map: puts memory behind some entries of a table before their use. NULL if there always is.
+ * @map: puts memory behind entries of a table before their use; NULL if tables are always backed
  * @unmap: undoes @map
  * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
  * @mpt_key: the L_Key and R_Key of the region whose MPT entry holds this number

@@ -23,7 +23,10 @@ int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memor
 	return err;
 }
 
-/* A kernel CQ is rounded up to a power of two. Its spare entries delay the consumer index. */
+/*
+ * A kernel CQ is rounded up to a power of two. Its spare entries let us delay
+ * the consumer-index doorbell.
+ */
 void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe)
 {
 	cq->mask = tavor_cq_entries(cqe) - 1;
@@ -178,11 +181,11 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 {
-	struct tavor_route *route = tavor_route(cq, wq->qp->qpn);
+	struct tavor_qp_slot *slot = tavor_qp_slot(cq, wq->qp->qpn);
 
 	spin_lock_irq(&cq->lock);
-	WRITE_ONCE(route->qp, wq->qp);
-	WRITE_ONCE(route->cqn[wq->is_sq], cq->cqn);
+	WRITE_ONCE(slot->qp, wq->qp);
+	WRITE_ONCE(slot->cqn[wq->is_sq], cq->cqn);
 	list_add_tail(&wq->cq_entry, &cq->queues);
 	spin_unlock_irq(&cq->lock);
 }
@@ -190,7 +193,7 @@ void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 void tavor_cq_remove_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 {
 	spin_lock_irq(&cq->lock);
-	WRITE_ONCE(tavor_route(cq, wq->qp->qpn)->cqn[wq->is_sq], 0);
+	WRITE_ONCE(tavor_qp_slot(cq, wq->qp->qpn)->cqn[wq->is_sq], 0);
 	cq->recent[wq->is_sq] = &tavor_empty_wq;
 	list_del(&wq->cq_entry);
 	spin_unlock_irq(&cq->lock);

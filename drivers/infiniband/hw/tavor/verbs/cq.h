@@ -11,11 +11,11 @@ static inline u32 tavor_cq_entries(u32 cqe)
 	return roundup_pow_of_two(cqe + 1);
 }
 
-static inline struct tavor_route *tavor_route(const struct tavor_cq *cq, u32 qpn)
+static inline struct tavor_qp_slot *tavor_qp_slot(const struct tavor_cq *cq, u32 qpn)
 {
 	const struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
 
-	return &ib->routes[tavor_number_index(ib->hmc, TAVOR_ID_QP, qpn)];
+	return &ib->qp_slots[tavor_number_index(ib->hmc, TAVOR_ID_QP, qpn)];
 }
 
 static inline struct tavor_cqe *tavor_cqe_at(const struct tavor_cq *cq, u32 index)

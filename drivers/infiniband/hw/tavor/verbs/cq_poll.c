@@ -80,7 +80,7 @@ struct ib_wc *tavor_poll_stopped(struct tavor_cq *cq, struct ib_wc *wc, struct i
 	next = tavor_poll_ring(cq, next, end, error_cqe);
 	next += tavor_flush_cq(cq, end - next, next);
 	for (; wc < next; wc++)
-		tavor_quirk_flushed_wc(cq, wc);
+		tavor_quirk_amend_wc(cq, wc);
 	return next;
 }
 

@@ -50,12 +50,12 @@ static inline __be32 tavor_cqe_wqe(const struct tavor_cqe *cqe)
 static __always_inline struct tavor_wq *tavor_cq_look_up_wq(struct tavor_cq *cq, __be32 qpn,
 							    bool send)
 {
-	const struct tavor_route *route = tavor_route(cq, be32_to_cpu(qpn));
+	const struct tavor_qp_slot *slot = tavor_qp_slot(cq, be32_to_cpu(qpn));
 	struct tavor_wq *wq;
 
-	if (READ_ONCE(route->cqn[send]) != cq->cqn)
+	if (READ_ONCE(slot->cqn[send]) != cq->cqn)
 		return &tavor_empty_wq;
-	wq = send ? &route->qp->sq : &route->qp->rq;
+	wq = send ? &slot->qp->sq : &slot->qp->rq;
 	if (wq->qpn != qpn)
 		return &tavor_empty_wq;
 	cq->recent[send] = wq;

@@ -75,7 +75,7 @@ struct tavor_ibdev {
 	struct xarray cqs;
 	struct xarray srqs;
 	/* for polling, by QP index */
-	struct tavor_route *routes;
+	struct tavor_qp_slot *qp_slots;
 
 	/* keeps the entries of qps and cqs in place while flush_work walks them */
 	struct mutex flush_lock;

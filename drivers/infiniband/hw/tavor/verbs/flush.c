@@ -6,7 +6,7 @@
  * before they let go of the device. So once a CQ's ring is empty, polling it
  * reports whatever its queues still hold as flushed. A work item stands in for
  * the interrupt: it runs when the card stops, and after each later post or arm.
- * What the card had completed keeps its status.
+ * What the card had completed keeps its status, unless quirks.c changes it.
  */
 
 #include "verbs/cq.h"
@@ -75,7 +75,8 @@ static void tavor_flush_qp(struct tavor_qp *qp)
 	tavor_wq_sync_posts(&qp->sq);
 	tavor_wq_sync_posts(&qp->rq);
 
-	if (qp->ibqp.srq && !tavor_quirk_no_last_wqe_event(qp) && !READ_ONCE(qp->last_wqe_reached))
+	if (qp->ibqp.srq && READ_ONCE(qp->state) != IB_QPS_RESET &&
+	    !READ_ONCE(qp->last_wqe_reached) && !tavor_quirk_no_last_wqe_event(qp))
 		tavor_qp_raise_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 

@@ -10,16 +10,16 @@ typedef void tavor_link_recv_fn(struct tavor_wqe_head *previous, struct tavor_wq
 				u32 sges);
 
 /* Publishes @head, and tells the card of the @count new WQEs, which end in @last. */
-typedef void tavor_ring_recv_fn(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
-				u32 count);
+typedef void tavor_commit_recv_fn(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
+				  u32 count);
 
 /*
  * Posts the requests from *@wr on that fit the queue and one doorbell, and moves
  * *@wr past them. Returns 0, or the tavor_wr_error of the request at *@wr.
  */
 static __always_inline int tavor_post_recv_batch(struct tavor_qp *qp, const struct ib_recv_wr **wr,
-						 tavor_link_recv_fn *link, tavor_ring_recv_fn *ring,
-						 int batch)
+						 tavor_link_recv_fn *link,
+						 tavor_commit_recv_fn *commit, int batch)
 {
 	struct tavor_wq *rq = &qp->rq;
 	struct tavor_wqe_head *previous = &rq->first_link;
@@ -47,15 +47,15 @@ static __always_inline int tavor_post_recv_batch(struct tavor_qp *qp, const stru
 	} while (++head != end && *wr);
 
 	if (likely(head != first))
-		ring(qp, previous, head, head - first);
+		commit(qp, previous, head, head - first);
 	return error;
 }
 
 /* The body of post_recv. With constant arguments, it makes no indirect call. */
 static __always_inline int tavor_post_recv_chain(struct tavor_qp *qp, const struct ib_recv_wr *wr,
 						 const struct ib_recv_wr **bad_wr,
-						 tavor_link_recv_fn *link, tavor_ring_recv_fn *ring,
-						 int batch)
+						 tavor_link_recv_fn *link,
+						 tavor_commit_recv_fn *commit, int batch)
 {
 	unsigned long flags;
 	int error = 0;
@@ -63,9 +63,9 @@ static __always_inline int tavor_post_recv_chain(struct tavor_qp *qp, const stru
 	spin_lock_irqsave(&qp->rq.lock, flags);
 	/* Most calls post one request, for which the compiler can drop the loop. */
 	if (wr && !wr->next)
-		error = tavor_post_recv_batch(qp, &wr, link, ring, 1);
+		error = tavor_post_recv_batch(qp, &wr, link, commit, 1);
 	while (wr && likely(!error))
-		error = tavor_post_recv_batch(qp, &wr, link, ring, batch);
+		error = tavor_post_recv_batch(qp, &wr, link, commit, batch);
 	spin_unlock_irqrestore(&qp->rq.lock, flags);
 	if (likely(!wr))
 		return 0;

@@ -28,7 +28,7 @@ typedef int tavor_build_fn(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 			   const struct ib_send_wr *wr);
 
 /* Links the new chain, which ends in @last, to the queue. Then publishes @head and rings. */
-typedef void tavor_ring_send_fn(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
+typedef void tavor_commit_send_fn(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
 
 static inline bool tavor_wr_is_send(enum ib_wr_opcode opcode)
 {
@@ -115,7 +115,7 @@ static __always_inline int tavor_finish_datagram(struct tavor_qp *qp, struct tav
 static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const struct ib_send_wr *wr,
 						 const struct ib_send_wr **bad_wr,
 						 tavor_build_fn *build, const __be32 *opcodes,
-						 tavor_ring_send_fn *ring)
+						 tavor_commit_send_fn *commit)
 {
 	struct tavor_wq *sq = &qp->sq;
 	struct tavor_wqe_head *previous = &sq->first_link;
@@ -143,7 +143,7 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 	}
 
 	if (likely(count))
-		ring(qp, previous, head + count);
+		commit(qp, previous, head + count);
 	spin_unlock_irqrestore(&sq->lock, flags);
 	return err;
 }

@@ -93,7 +93,7 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	qp->fw = ib->fw;
 	qp->is_user = udata;
-	err = tavor_qp_check_init(ibqp, init, qp->is_user) ?: tavor_qp_size(qp, init);
+	err = tavor_qp_check_init(ibqp, init, qp->is_user) ?: tavor_qp_set_sizes(qp, init);
 	if (err)
 		return err;
 	if (tavor_failed(ib->fw))

@@ -80,7 +80,7 @@ static int tavor_qp_to_sqd(struct tavor_qp *qp, const struct ib_qp_attr *attr, i
 	bool want_event = (mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify;
 	int err;
 
-	err = tavor_cmd_drain_qp(qp->fw, qp->qpn, want_event);
+	err = tavor_cmd_rts2sqd_qp(qp->fw, qp->qpn, want_event);
 	if (err)
 		return err;
 

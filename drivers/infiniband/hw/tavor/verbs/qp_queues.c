@@ -49,7 +49,7 @@ static int tavor_qp_check_cap(struct tavor_ibdev *ib, const struct ib_qp_cap *ca
 				 special ? 0 : TAVOR_WQE_MAX_SIZE);
 }
 
-int tavor_qp_size(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
+int tavor_qp_set_sizes(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 {
 	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
 	bool special = tavor_is_special(init->qp_type);

@@ -28,7 +28,7 @@
  * alone. A CQ may follow @qp only if it finds its own number in @cqn, which its
  * lock protects. So a false CQE cannot reach a QP that is being destroyed.
  */
-struct tavor_route {
+struct tavor_qp_slot {
 	struct tavor_qp *qp;
 	u32 cqn[2];		/* for receives and for sends; 0, a reserved number, for none */
 };
@@ -189,7 +189,7 @@ void tavor_flush_schedule(struct ib_device *ibdev);
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* quirks.c */
-void tavor_quirk_flushed_wc(const struct tavor_cq *cq, struct ib_wc *wc);
+void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
 bool tavor_quirk_refuse_mad(const struct tavor_qp *qp);
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp);
 int tavor_quirk_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr);
@@ -201,7 +201,7 @@ int tavor_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int tavor_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 
 /* qp_queues.c */
-int tavor_qp_size(struct tavor_qp *qp, const struct ib_qp_init_attr *init);
+int tavor_qp_set_sizes(struct tavor_qp *qp, const struct ib_qp_init_attr *init);
 void tavor_qp_get_cap(const struct tavor_qp *qp, struct ib_qp_cap *cap);
 int tavor_qp_queues_alloc(struct tavor_qp *qp);
 void tavor_qp_queues_free(struct tavor_qp *qp);

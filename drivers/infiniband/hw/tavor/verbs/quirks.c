@@ -4,8 +4,8 @@
  *
  * A few kernel consumers mishandle what the verbs allow a driver to do, mostly
  * when the card has stopped. ``verbs/quirks.c`` holds every workaround for one
- * of them, with the upstream fault that it covers, and can lose each when that
- * fault is fixed. They concern ib_srp, the CM, IPoIB and ib_drain_sq().
+ * of them, with the upstream fault that it covers, and each can be removed when
+ * that fault is fixed. They concern ib_srp, the CM, IPoIB and ib_drain_sq().
  */
 
 #include "verbs/post.h"
@@ -19,7 +19,7 @@
  *
  * Only CQs that ib_srp has allocated for direct polling are affected.
  */
-static bool tavor_quirk_srp_hides_success(const struct tavor_cq *cq, const struct ib_wc *wc)
+static bool tavor_quirk_srp_needs_flush(const struct tavor_cq *cq, const struct ib_wc *wc)
 {
 	return wc->status == IB_WC_SUCCESS && !(wc->opcode & IB_WC_RECV) &&
 	       cq->ibcq.poll_ctx == IB_POLL_DIRECT && !strcmp(cq->owner, "ib_srp");
@@ -33,39 +33,39 @@ static bool tavor_quirk_srp_hides_success(const struct tavor_cq *cq, const struc
  *
  * The MAD layer does not say whose a MAD is, so all of QP1's are affected.
  */
-static bool tavor_quirk_cm_hides_flush(const struct ib_wc *wc)
+static bool tavor_quirk_cm_needs_error(const struct ib_wc *wc)
 {
 	return wc->status == IB_WC_WR_FLUSH_ERR && wc->qp->qp_type == IB_QPT_GSI;
 }
 
 /* Applied to each completion that is polled while the card is stopped */
-void tavor_quirk_flushed_wc(const struct tavor_cq *cq, struct ib_wc *wc)
+void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc)
 {
-	if (tavor_quirk_srp_hides_success(cq, wc))
+	if (tavor_quirk_srp_needs_flush(cq, wc))
 		wc->status = IB_WC_WR_FLUSH_ERR;
-	else if (tavor_quirk_cm_hides_flush(wc))
+	else if (tavor_quirk_cm_needs_error(wc))
 		wc->status = IB_WC_GENERAL_ERR;
 }
 
 /*
  * The MAD layer: ib_mad_send_error() answers each error that is not a flush by
- * moving the QP back to RTS, and logs without a rate limit if it cannot. So a
- * stopped card refuses new MADs instead of failing them one by one.
+ * moving the QP back to RTS, and logs without a rate limit if it cannot. So QP1
+ * of a stopped card refuses new MADs instead of failing them one by one.
  */
 bool tavor_quirk_refuse_mad(const struct tavor_qp *qp)
 {
-	return tavor_failed(qp->fw);
+	return tavor_failed(qp->fw) && qp->ibqp.qp_type == IB_QPT_GSI;
 }
 
 /*
  * IPoIB: ipoib_cm_req_handler() frees a connection whose QP it could not set up,
  * without taking it off the list that its last-WQE handler has put it on. So a
- * stopped card raises that event only once a QP has reached RTS. A consumer that
- * wants it earlier moves its QP to the error state, and then gets it.
+ * stopped card raises that event for a QP of IPoIB's only once it has reached RTS
+ * or the error state.
  */
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp)
 {
-	return READ_ONCE(qp->state) < IB_QPS_RTS;
+	return READ_ONCE(qp->state) < IB_QPS_RTS && !strcmp(qp->ibqp.res.kern_name, "ib_ipoib");
 }
 
 /*

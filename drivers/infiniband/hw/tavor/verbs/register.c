@@ -85,8 +85,8 @@ static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 	if (!ib)
 		return NULL;
 
-	ib->routes = kvzalloc_objs(*ib->routes, tavor_hmc_entries(hmc, TAVOR_TABLE_QP));
-	if (!ib->routes) {
+	ib->qp_slots = kvzalloc_objs(*ib->qp_slots, tavor_hmc_entries(hmc, TAVOR_TABLE_QP));
+	if (!ib->qp_slots) {
 		ib_dealloc_device(&ib->ibdev);
 		return NULL;
 	}
@@ -159,7 +159,7 @@ static void tavor_ibdev_free(struct tavor_ibdev *ib)
 	tavor_events_listen(ib->fw, NULL);
 	tavor_flush_cleanup(ib);
 	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->cqs) || !xa_empty(&ib->srqs));
-	kvfree(ib->routes);
+	kvfree(ib->qp_slots);
 	ib_dealloc_device(&ib->ibdev);
 }
 

@@ -30,10 +30,12 @@ static int tavor_put_details(struct sk_buff *msg, const struct detail *details, 
 	return 0;
 }
 
-/* Without the locks, the two counters may be read at different moments. */
 static u32 tavor_wq_outstanding(const struct tavor_wq *wq)
 {
-	return min(READ_ONCE(wq->head) - READ_ONCE(wq->tail), wq->depth);
+	/* No lock is held, so read the tail first: it could pass a head that was read earlier. */
+	u32 tail = smp_load_acquire(&wq->tail);
+
+	return min(tavor_wq_head(wq) - tail, wq->depth);
 }
 
 int tavor_describe_qp(struct sk_buff *msg, struct ib_qp *ibqp)

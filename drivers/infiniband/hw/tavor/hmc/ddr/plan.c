@@ -24,7 +24,7 @@
 
 #include "hmc/ddr/ddr.h"
 
-/* INIT_HCA puts log2 of a table's size in the low byte of its base address. */
+/* INIT_HCA puts log2 of a table's entry count in the low byte of its base address. */
 #define MIN_ALIGN		256
 /* Enough for the MAD layer's objects, and for as many EQs as there can be */
 #define MIN_FREE_ENTRIES	8

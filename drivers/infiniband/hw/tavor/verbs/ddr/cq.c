@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Polling and arming. These cards take both through doorbells, and abbreviate flushes. */
+/* Polling and arming. These cards use doorbells, and report many flushed WQEs in one CQE. */
 
 #include "verbs/cq_poll.h"
 #include "verbs/ddr/ddr.h"

@@ -23,8 +23,8 @@ static __always_inline void tavor_ddr_link_recv(struct tavor_wqe_head *previous,
 	previous->next_size = LINK_TO(TAVOR_UNITS_OF(head) + sges);
 }
 
-static __always_inline void tavor_ddr_ring_recv(struct tavor_qp *qp, struct tavor_wqe_head *last,
-						u32 head, u32 count)
+static __always_inline void tavor_ddr_commit_recv(struct tavor_qp *qp, struct tavor_wqe_head *last,
+						  u32 head, u32 count)
 {
 	struct tavor_wq *rq = &qp->rq;
 	struct tavor_wqe_head *predecessor = rq->last;
@@ -51,7 +51,7 @@ int tavor_ddr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			const struct ib_recv_wr **bad_wr)
 {
 	return tavor_post_recv_chain(to_qp(ibqp), wr, bad_wr, tavor_ddr_link_recv,
-				     tavor_ddr_ring_recv, TAVOR_DB_MAX_CREDITS);
+				     tavor_ddr_commit_recv, TAVOR_DB_MAX_CREDITS);
 }
 
 static int tavor_ddr_srq_post_one(struct tavor_srq *srq, const struct ib_recv_wr *wr)

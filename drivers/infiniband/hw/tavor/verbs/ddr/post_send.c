@@ -31,8 +31,8 @@ static __always_inline int tavor_ddr_build_datagram(struct tavor_qp *qp, struct 
 	return tavor_finish_datagram(qp, wqe, wr);
 }
 
-static __always_inline void tavor_ddr_ring_send(struct tavor_qp *qp, struct tavor_wqe_head *last,
-						u32 head)
+static __always_inline void tavor_ddr_commit_send(struct tavor_qp *qp, struct tavor_wqe_head *last,
+						  u32 head)
 {
 	struct tavor_wqe_head *predecessor = qp->sq.last;
 	__be32 first = qp->sq.first_link.next, size = qp->sq.first_link.next_size;
@@ -56,26 +56,26 @@ static __always_inline void tavor_ddr_ring_send(struct tavor_qp *qp, struct tavo
 					be32_get_bits(size, TAVOR_LINK_FENCE));
 }
 
-/* Each transport has its own copy of the loop, which so need not test for it. */
+/* Each transport has its own copy of the loop, so the loop never tests the QP type. */
 static noinline int tavor_ddr_post_connected(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					     const struct ib_send_wr **bad_wr)
 {
 	return tavor_post_send_chain(qp, wr, bad_wr, tavor_build_connected,
-				     tavor_connected_opcodes, tavor_ddr_ring_send);
+				     tavor_connected_opcodes, tavor_ddr_commit_send);
 }
 
 static noinline int tavor_ddr_post_datagram(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					    const struct ib_send_wr **bad_wr)
 {
 	return tavor_post_send_chain(qp, wr, bad_wr, tavor_ddr_build_datagram,
-				     tavor_datagram_opcodes, tavor_ddr_ring_send);
+				     tavor_datagram_opcodes, tavor_ddr_commit_send);
 }
 
 static noinline int tavor_ddr_post_special(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr)
 {
 	return tavor_post_send_chain(qp, wr, bad_wr, tavor_build_mlx, tavor_datagram_opcodes,
-				     tavor_ddr_ring_send);
+				     tavor_ddr_commit_send);
 }
 
 int tavor_ddr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
