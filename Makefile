@@ -7,7 +7,8 @@ MODULE_DIR := updates/ib_tavor
 # Kbuild's own depmod does nothing with headers that lack System.map, as Debian's do.
 DEPMOD = $(if $(DESTDIR),,depmod $(RELEASE))
 LAB := tools/lab/lab
-PYTEST ?= pytest-3
+# The shell chooses, since the set-up may only just have installed it.
+PYTEST ?= $$(command -v pytest-3 || command -v pytest)
 JOBS ?= 2
 # Tests run make themselves, and must not inherit this one's arguments.
 TEST = env -u MAKEFLAGS -u ARGS -u PART $(PYTEST) -n $(JOBS) --dist=loadgroup

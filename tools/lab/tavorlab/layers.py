@@ -59,7 +59,8 @@ def _apt(below: Path, kind: str, what: str, *arguments: str,
         shutil.copy("/etc/resolv.conf", new / "etc")
         # Packages give files to other users, and the sandbox has only one.
         command = ["env", "FAKEROOTDONTTRYCHOWN=1",
-                   f"http_proxy={os.environ.get('http_proxy', '')}",
+                   *(f"{name}={value}" for name, value in os.environ.items()
+                     if name.endswith("_proxy")),
                    "fakeroot", "/opt/recipes/apt.sh", *arguments]
         cache.step(what, sandbox.wrap(
             new, command, read={"/opt/recipes": RECIPES}, writable=True,

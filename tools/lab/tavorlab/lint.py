@@ -78,13 +78,14 @@ def checkpatch(files: Sequence[str]) -> None:
 
 def _compile_modules(files: Sequence[str], kernel: str,
                      sparse: bool = False) -> None:
-    """Every build of the lab's has W=1, and takes warnings as errors."""
+    """Every build of the lab's has W=1, and keeps its warnings."""
     code = _matching(files, KERNEL_CODE)
     others = _matching(code, "tools/")
+    built = build.other_modules(base.kernel(kernel), sparse) if others else []
     if len(others) < len(code):
-        build.driver(base.kernel(kernel), sparse)
-    if others:
-        build.other_modules(base.kernel(kernel), sparse)
+        built.append(build.driver(base.kernel(kernel), sparse))
+    if warnings := "".join((path / "warnings").read_text() for path in built):
+        raise LabError(f"With the kernel '{kernel}':\n{warnings.strip()}")
 
 
 def sparse(files: Sequence[str]) -> None:

@@ -7,7 +7,7 @@
  * closing it destroys its objects. A request is a line that names a verb, and
  * then holds records: "send qp=3;id=1 opcode=2;id=2 opcode=2". The reply is a
  * line of records too, of which the last holds the result: "posted=2;err=0".
- * A missing number is 0. The other side is tools/testing/kernel_consumer.py.
+ * A missing number is 0. The other side is tools/testing/lib/kernel_consumer.py.
  */
 #ifndef _CONSUMER_H
 #define _CONSUMER_H

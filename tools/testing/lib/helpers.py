@@ -11,6 +11,7 @@ from tavorlab import base, lint, wait_for
 MIB = 1 << 20
 TRANSFER_PORT = 5001
 PINGPONG_PORT = 18515
+TRACING = "/sys/kernel/tracing"
 
 
 def in_long_run(*values):

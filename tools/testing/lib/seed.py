@@ -9,8 +9,8 @@ from tavorlab import sources
 
 
 def _seed():
-    """A digest of the driver, so that each change to it tries other steps."""
-    digest = sources.key(sources.snapshot("drivers", "include"))
+    """A digest of the driver and the model: each change tries other steps."""
+    digest = sources.key(sources.snapshot("drivers", "include", "tools/model"))
     text = os.environ.get("TAVOR_SEED") or str(int(digest, 16) % 1_000_000)
     if not text.isdecimal():
         raise pytest.UsageError(f"TAVOR_SEED must be a number, not '{text}'")

@@ -2,8 +2,8 @@
 """Random register writes, doorbells and packets against the model.
 
 Pure noise would die at the first check, so most of it is valid work with a few
-bits changed. The long run has more seeds and rounds, and builds the model with
-ASan and UBSan. The seeds are fixed, since not every one reaches all of DEEP.
+bits changed. The model is built with ASan and UBSan. All seeds but the run's
+own are fixed, since not every one reaches all of DEEP.
 """
 
 import random
@@ -14,6 +14,7 @@ from bare_card import (BAR0, BAR2, BY_EVENT, CARD, CQ, CQ_RING, CQN, DATA, DDR,
                        MS, MTT, PD, PEER_LID, QKEY, RAM_END, RC, RDB, RECEIVE,
                        RESET, UC, UD, VECTOR, WQES, BareCard, box, hca, packet,
                        pointer, port_info, region, smp, words)
+from seed import SEED
 
 SRQN, PAGED_KEY, WINDOW_KEY = 0x40, 0x11, 0x12
 GROUP = b"\xff\x12" + bytes(14)
@@ -242,9 +243,9 @@ class Sweep:
 
 def test_random_input_cannot_break_the_model(long):
     reached = Counter()
-    for seed in range(20 if long else 1):
+    for seed in (*range(20 if long else 1), SEED):
         print("seed", seed)
-        with BareCard(sanitize=long) as card:
+        with BareCard(sanitize=True) as card:
             sweep = Sweep(card, seed)
             for _ in range(200 if long else 60):
                 sweep.round(120)

@@ -7,10 +7,9 @@ import json
 import re
 
 import pytest
-from helpers import PINGPONG_PORT, labs, pci_address, ping
+from helpers import PINGPONG_PORT, TRACING, labs, pci_address, ping
 from kernel_consumer import Consumer, End, State, Status, Type, refused
 
-TRACING = "/sys/kernel/tracing"
 #: For tests that load a driver themselves
 unloaded = pytest.mark.lab(nodes=1, driver="none")
 either_card = labs(pci_x={}, express=dict(card="id=6278"), long=["express"])

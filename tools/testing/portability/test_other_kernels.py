@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Other kernels, other architectures, and building inside a kernel tree.
 
-test_lint.py builds for each stock kernel with W=1 and warnings as errors.
+test_lint.py builds for each stock kernel with W=1, and allows no warning.
 """
 
 import re

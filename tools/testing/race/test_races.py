@@ -68,13 +68,6 @@ def race(start):
     return lambda *options, **goals: start(*options, **BUSY | goals).finish()
 
 
-@pytest.fixture
-def tavor_only(driver):
-    if driver != "tavor":
-        pytest.skip("ib_mthca flushes nothing when its card fails, and takes "
-                    "work in the reset state")
-
-
 def check_all_delivered(counts):
     assert counts.sends == counts.receives + counts.srq_receives
     assert counts.sends == counts.deliveries

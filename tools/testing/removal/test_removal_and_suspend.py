@@ -24,6 +24,16 @@ def check_cut_off(process):
     assert process.call("query_qp") == "EIO"
 
 
+@one_card
+def test_unbind_cuts_a_busy_process_off(card):
+    process = card.busy_process()
+    card.unbind()
+    check_cut_off(process)
+    card.check_released()
+    card.bind()
+    card.check_works()
+
+
 @timed(two_nodes)
 @pytest.mark.long
 def test_unbind_with_traffic_and_a_process(lab):

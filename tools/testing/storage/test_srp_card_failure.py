@@ -6,14 +6,13 @@ import re
 
 import pytest
 from faults import Card, on_stock, parameters, two_nodes
-from helpers import in_long_run, ping_both_ways, port_file
+from helpers import TRACING, in_long_run, ping_both_ways, port_file
 from kernel_log import KernelLog
 from srp import SrpDisk
 from tavorlab import wait_for
 
 pytestmark = on_stock(two_nodes)
 
-TRACING = "/sys/kernel/tracing"
 SENT_MADS = f"{TRACING}/events/ib_mad/ib_mad_ib_send_mad"
 CM_REQUEST = "class 0x7 "
 MULTICAST_LEAVE = "class 0x3 .* method 0x15 "

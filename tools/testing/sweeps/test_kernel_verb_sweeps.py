@@ -62,6 +62,11 @@ def for_each_step(consumer, sweep):
         failures[name] = failures.get(name, 0) + count
 
 
+def holdings(card):
+    """With address vectors too: no subnet manager runs here."""
+    return card.holdings(), tables(card.node)
+
+
 @pytest.mark.leaks
 def test_each_allocation_can_fail(node, card):
     def attempt(call, nth):
@@ -82,13 +87,13 @@ def test_each_allocation_can_fail(node, card):
             if not failed and (unspent or name in ("modify", "multicast")):
                 return failures, result
 
-    before = card.holdings()
+    before = holdings(card)
     with failing_allocations(node), Consumer(node) as consumer:
         failures = for_each_step(consumer, sweep)
     # The resize is not here: its ring falls back to single pages.
     assert {name for name in failures if failures[name]} >= {
         "pd", "cq", "srq", "qp", "ah", "multicast"}, failures
-    assert card.holdings() == before
+    assert holdings(card) == before
 
 
 def test_each_command_that_builds_can_fail(node, card):
@@ -111,12 +116,12 @@ def test_each_command_that_builds_can_fail(node, card):
             assert code == errno.EIO, (name, nth)
             assert after["objects"] == before["objects"], (name, nth)
 
-    before = card.holdings(), card.counter("card_failures")
+    before = holdings(card), card.counter("card_failures")
     with Consumer(node) as consumer:
         assert for_each_step(consumer, sweep) == dict(
             pd=2, cq=4, resize=2, srq=2, limit=1, query_srq=1, query_port=1,
             ah=0, qp=1, modify=6, query_qp=1, multicast=2)
-    assert (card.holdings(), card.counter("card_failures")) == before
+    assert (holdings(card), card.counter("card_failures")) == before
 
 
 def release(consumer, name, fault):

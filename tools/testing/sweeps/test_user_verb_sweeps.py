@@ -44,7 +44,6 @@ def test_each_allocation_of_each_verb(node, card):
                     sweep(verb)
                 else:
                     process.must(verb)
-            print("PASS", unswept)
     card.check_holds(idle)
     # The library looks for the device's file under a second name, and EAGAIN is
     # the core's word for a doorbell page that gets no page table.

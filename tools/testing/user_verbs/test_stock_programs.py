@@ -4,12 +4,14 @@
 import re
 
 import pytest
-from helpers import (both_peers, client_server, directions, in_long_run,
-                     mthca_peer_first, ping, ping_both_ways, pingpong, transfer)
+from helpers import (PINGPONG_PORT, both_peers, client_server, directions,
+                     in_long_run, mthca_peer_first, ping, ping_both_ways,
+                     pingpong, transfer)
 
 pytestmark = pytest.mark.every_kernel
 
-PORT = 18515
+#: perftest listens there too.
+PORT = PINGPONG_PORT
 ITERATIONS = 100
 
 

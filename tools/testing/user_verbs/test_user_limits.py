@@ -6,13 +6,15 @@ import re
 
 import pytest
 from card_memory import small_tables
-from helpers import pci_address
+from helpers import labs, pci_address
 from programs import converse, every_case
 
 SPECIAL_QPS = 4
 COUNTED = ("qp", "cq", "srq", "mr", "pd")
 
 pytestmark = small_tables
+#: Each vector has an EQ and a region of its own.
+vectors = labs(one={}, three=dict(cpus=3), long=["three"])
 
 
 def objects(node):
@@ -20,6 +22,7 @@ def objects(node):
     return json.loads(node.out("rdma -j resource show"))[0]
 
 
+@vectors
 @pytest.mark.parametrize("kind", COUNTED)
 def test_count_is_reached(node, kind):
     before, full = objects(node), {}
@@ -43,6 +46,7 @@ def test_multicast(node, case):
     node.run(case)
 
 
+@vectors
 def test_no_number_of_cqs_overflows_a_vector(node):
     """MSI-X's function mask keeps every event in the EQ until the last."""
     control = f"setpci -s {pci_address(node)} CAP_MSIX+2.w"
