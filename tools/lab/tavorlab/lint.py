@@ -137,8 +137,8 @@ def sphinx(files: Sequence[str]) -> None:
 
 
 LINTERS: Sequence[Callable[[Sequence[str]], None]] = (
-    licences, flake8, mypy, shellcheck, layer_rule, checkpatch, sparse,
-    stock_kernels, model_checkpatch, model_warnings, guest_warnings, sphinx)
+    licences, flake8, mypy, shellcheck, layer_rule, checkpatch, stock_kernels,
+    model_checkpatch, model_warnings, guest_warnings, sphinx, sparse)
 
 
 def main(paths: Sequence[Path]) -> int:

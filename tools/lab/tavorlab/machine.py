@@ -44,9 +44,10 @@ def _root(config: Config) -> Path:
 
 def images(config: Config) -> Images:
     """Build whatever is stale."""
+    # First, since another lab can build the rest while this one waits for it.
+    kernel = base.kernel(config.kernel)
     root, qemu = _root(config), build.qemu(config.sanitize)
-    payload = build.payload(base.kernel(config.kernel),
-                            need_driver="tavor" in config.drivers,
+    payload = build.payload(kernel, need_driver="tavor" in config.drivers,
                             minimal=config.minimal)
     initrd = build.ram_root(payload) if config.ram else payload
     # An unpacked kernel boots sooner, but not with KASAN, and QEMU would load

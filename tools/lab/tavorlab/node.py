@@ -152,7 +152,7 @@ class Node:
         # The loop runs in the guest, where each new shell is slow. Its pause
         # is a wait for input that never comes, which starts no program.
         job = self.start(f"until (eval {shlex.quote(command)}) </dev/null "
-                         f"&>/dev/null; do read -t {POLL_SECONDS}; done",
+                         f"&>/dev/null; do read -t {POLL_SECONDS}; done; :",
                          stdin=None)
         if not self.agent.wait(lambda: job.status is not None, timeout):
             job.kill()

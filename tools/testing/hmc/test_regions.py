@@ -6,7 +6,7 @@ import errno
 import pytest
 from card_memory import (PAGE, SEGMENT_PAGES, SMALL_POOL_SEGMENTS, Regions,
                          observe, pool, small_tables, tables)
-from helpers import MIB, UNUSUAL_CARDS
+from helpers import MIB
 from tavorlab import Node
 
 HUGE_PAGE = 2 * MIB
@@ -167,7 +167,8 @@ def test_rdma_at_odd_offsets_and_iovas(node, huge, offset, iova, page):
     assert (1 if page == HUGE_PAGE else most) <= counted["mtt_entries"] <= most
 
 
-@pytest.mark.lab(nodes=2, **UNUSUAL_CARDS)
+@pytest.mark.lab(card="ddr-hidden=on")
+@pytest.mark.long
 def test_hidden_card_memory_is_written_by_command(node):
     assert tables(node)["av"] == (0, 0)
     offset, size = 0x777, 8 * MIB

@@ -50,7 +50,7 @@ def test_every_module_of_a_stock_kernel_is_found(node):
     assert len(stock) > 1000
     assert stock < names(node.out(f"cat {index}"))
     node.run("modprobe -a bonding nfs tun && ip tuntap add mode tun && "
-             "grep -w nfs /proc/filesystems && ip link show bond0")
+             "grep -w nfs /proc/filesystems && ip link add type bond")
 
 
 def test_guest_clock_keeps_the_hosts_pace(node):

@@ -70,9 +70,12 @@ def group_of(item):
 
 
 def slowest_first(group):
-    """Short groups come last and fill the gaps, so the workers end together."""
+    """Short groups come last and fill the gaps, so the workers end together.
+
+    The linters boot nothing, and so can run while the debug kernel is built.
+    """
     if not isinstance(group, Config):
-        return 2, 0
+        return (-1, 0) if group.name == "test_lint.py" else (2, 0)
     return group.kernel != "debug", -group.nodes
 
 

@@ -167,6 +167,7 @@ def test_refusal_gives_its_reason_through_dynamic_debug(node):
         node.dmesg(clear=True)
         with Consumer(node) as consumer:
             end = End(consumer, 1, Type.RC)
+            end.aim(end)
             refused(errno.EINVAL, end.receive)
             refused(errno.EINVAL, end.modify, State.RTS)
             refused(errno.EINVAL, consumer, "cq", size=1 << 20)

@@ -17,11 +17,12 @@ pytestmark = [one_card, pytest.mark.leaks]
 RELEASES = re.compile("HW2SW_.*|2RST_QP")
 
 
-def test_each_allocation_of_each_verb(node, card):
+def test_each_allocation_of_each_verb(node, card, long):
     """Fail a verb's first allocation, then its second, until none is left.
 
     A verb that succeeds in spite of a failure cannot be called again, so its
-    sweep goes on in the process's next pass through all the verbs.
+    sweep goes on in the process's next pass through all the verbs. The quick
+    run makes one pass.
     """
     idle, refusals = card.holdings(), set()
     process = card.process()
@@ -44,6 +45,8 @@ def test_each_allocation_of_each_verb(node, card):
                     sweep(verb)
                 else:
                     process.must(verb)
+            if not long:
+                break
     card.check_holds(idle)
     # The library looks for the device's file under a second name, and EAGAIN is
     # the core's word for a doorbell page that gets no page table.

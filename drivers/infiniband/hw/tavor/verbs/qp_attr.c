@@ -58,22 +58,24 @@ static int tavor_qp_check_attr(struct tavor_ibdev *ib, const struct ib_qp_attr *
 	const struct tavor_caps *caps = &ib->fw->caps;
 	u32 max_timeout = FIELD_MAX(TAVOR_PATH_ACK_TIMEOUT);
 
-#define CHECK(bit, field, min, max) \
-	(mask & (bit) ? tavor_check_range(ib, #field, attr->field, min, max) : 0)
+#define CHECK(bit, value, min, max) \
+	(mask & (bit) ? tavor_check_range(ib, #value, value, min, max) : 0)
 
-	return CHECK(IB_QP_PORT, port_num, 1, caps->ports) ?:
-	       CHECK(IB_QP_PKEY_INDEX, pkey_index, 0, caps->pkeys - 1) ?:
-	       CHECK(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, caps->mtu) ?:
-	       CHECK(IB_QP_DEST_QPN, dest_qp_num, 0, TAVOR_NUMBER) ?:
-	       CHECK(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, ib->attr.max_qp_init_rd_atom) ?:
-	       CHECK(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, ib->attr.max_qp_rd_atom) ?:
-	       CHECK(IB_QP_TIMEOUT, timeout, 0, max_timeout) ?:
-	       CHECK(IB_QP_RETRY_CNT, retry_cnt, 0, FIELD_MAX(TAVOR_QPC_RETRY)) ?:
-	       CHECK(IB_QP_RNR_RETRY, rnr_retry, 0, FIELD_MAX(TAVOR_PATH_RNR_RETRY)) ?:
-	       CHECK(IB_QP_MIN_RNR_TIMER, min_rnr_timer, 0, FIELD_MAX(TAVOR_QPC_RNR_TIMER)) ?:
-	       CHECK(IB_QP_PATH_MIG_STATE, path_mig_state, 0, IB_MIG_ARMED) ?:
-	       CHECK(IB_QP_ALT_PATH, alt_pkey_index, 0, caps->pkeys - 1) ?:
-	       CHECK(IB_QP_ALT_PATH, alt_timeout, 0, max_timeout);
+	return CHECK(IB_QP_PORT, attr->port_num, 1, caps->ports) ?:
+	       CHECK(IB_QP_PKEY_INDEX, attr->pkey_index, 0, caps->pkeys - 1) ?:
+	       CHECK(IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, caps->mtu) ?:
+	       CHECK(IB_QP_DEST_QPN, attr->dest_qp_num, 0, TAVOR_NUMBER) ?:
+	       CHECK(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0,
+		     ib->attr.max_qp_init_rd_atom) ?:
+	       CHECK(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
+		     ib->attr.max_qp_rd_atom) ?:
+	       CHECK(IB_QP_TIMEOUT, attr->timeout, 0, max_timeout) ?:
+	       CHECK(IB_QP_RETRY_CNT, attr->retry_cnt, 0, FIELD_MAX(TAVOR_QPC_RETRY)) ?:
+	       CHECK(IB_QP_RNR_RETRY, attr->rnr_retry, 0, FIELD_MAX(TAVOR_PATH_RNR_RETRY)) ?:
+	       CHECK(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, FIELD_MAX(TAVOR_QPC_RNR_TIMER)) ?:
+	       CHECK(IB_QP_PATH_MIG_STATE, attr->path_mig_state, 0, IB_MIG_ARMED) ?:
+	       CHECK(IB_QP_ALT_PATH, attr->alt_pkey_index, 0, caps->pkeys - 1) ?:
+	       CHECK(IB_QP_ALT_PATH, attr->alt_timeout, 0, max_timeout);
 #undef CHECK
 }
 
