@@ -37,6 +37,9 @@ def fail_under_load(lab, card, fault):
 @pytest.mark.long
 def test_recoveries_leave_nothing_behind(lab):
     node, card = lab[2], Card(lab[2])
+    # A recovery would also drop the groups that earlier tests had ib0 join.
+    node.run("rmmod ib_ipoib && modprobe ib_ipoib")
+    node.configure_ipoib()
     disk = SrpDisk(node, lab[1])
     disk.serve()
     # Until it has tried to reconnect, ib_srp keeps its commands and the device.
