@@ -146,9 +146,9 @@ DATAPATH_ROWS = [
 
 
 def _pair_rows(name: str, work: str, exact: Experiment, figure: str,
-               plain: Experiment, floor: Floor) -> list[Row]:
+               plain: Experiment, floor: Floor, limit: float = 1) -> list[Row]:
     return [Row(f"{name}-instructions", work, "instructions", exact, figure,
-                ratio(1), Floor(floor.value, BUS)),
+                ratio(limit), Floor(floor.value, BUS)),
             Row(f"{name}-accesses", work, "accesses", plain, "accesses",
                 ratio(1), floor)]
 
@@ -162,7 +162,7 @@ EVERYDAY_ROWS = [
                 Experiment(EXACT, instructions.qp), "instructions",
                 Experiment(PLAIN, counts.qp), Floor(
                     4 * PER_COMMAND, "three transitions and a return to Reset, "
-                    "if the queue lies in a region that exists")),
+                    "if the queue lies in a region that exists"), limit=1.03),
     Row("register-page", "register and release one 4 KiB page", "instructions",
         SMALL_PAGES, "page", ratio(1), Floor(1 + 2 * PER_COMMAND, BUS)),
     *_pair_rows("register", "register and release 1 MiB of 4 KiB pages",

@@ -43,6 +43,12 @@ static unsigned long tavor_mr_page_size(struct tavor_ibdev *ib, struct ib_umem *
 	/* An empty region still pins the page that it starts in. */
 	if (!umem->length)
 		return PAGE_SIZE;
+	/*
+	 * Larger pages need the memory to come in pieces of two pages or more, but
+	 * for the first and last. Sparing scattered memory the search saves 6%.
+	 */
+	if (umem->sgt_append.sgt.nents > ib_umem_num_pages(umem) / 2 + 1)
+		return PAGE_SIZE;
 	return ib_umem_find_best_pgsz(umem, ib->attr.page_size_cap, iova);
 }
 
