@@ -15,6 +15,8 @@ pytestmark = [one_card, pytest.mark.leaks]
 
 # A card that refuses these keeps memory that is about to be freed.
 RELEASES = re.compile("HW2SW_.*|2RST_QP")
+ALLOCATING = {"open", "alloc_pd", "reg_mr", "create_cq", "resize_cq",
+              "create_srq", "create_qp", "attach_mcast"}
 
 
 def test_each_allocation_of_each_verb(node, card, long):
@@ -22,7 +24,7 @@ def test_each_allocation_of_each_verb(node, card, long):
 
     A verb that succeeds in spite of a failure cannot be called again, so its
     sweep goes on in the process's next pass through all the verbs. The quick
-    run makes one pass.
+    run ends once each verb that must allocate has been refused.
     """
     idle, refusals = card.holdings(), set()
     process = card.process()
@@ -45,7 +47,7 @@ def test_each_allocation_of_each_verb(node, card, long):
                     sweep(verb)
                 else:
                     process.must(verb)
-            if not long:
+            if not long and {verb for verb, _ in refusals} >= ALLOCATING:
                 break
     card.check_holds(idle)
     # The library looks for the device's file under a second name, and EAGAIN is
@@ -53,9 +55,7 @@ def test_each_allocation_of_each_verb(node, card, long):
     assert {(verb, answer) for verb, answer in refusals if answer not in (
         "ENOMEM fired", "EFAULT fired")} <= {
         ("open", "ENOENT fired"), ("open", "EAGAIN fired")}
-    assert {verb for verb, _ in refusals} >= {
-        "open", "alloc_pd", "reg_mr", "create_cq", "resize_cq", "create_srq",
-        "create_qp", "attach_mcast"}
+    assert {verb for verb, _ in refusals} >= ALLOCATING
 
 
 def is_release(verb, command):
