@@ -32,6 +32,7 @@ enum {
 	OP_MAD_IFC = 0x24,
 	OP_WRITE_MGM = 0x26,
 	OP_MGID_HASH = 0x27,
+	OP_RESIZE_CQ = 0x2c,
 	OP_INIT2INIT = 0x2d,
 	OP_NOP = 0x31,
 	OP_SW2HW_SRQ = 0x35,

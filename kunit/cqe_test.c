@@ -146,6 +146,24 @@ static void cqe_retires_the_unsignalled_sends_before_it(struct kunit *test)
 	}
 }
 
+static void arm_during_resize(struct card *card, const struct card_command *command)
+{
+	if (command_opcode(command) == OP_RESIZE_CQ)
+		ib_req_notify_cq(card->observer_data, IB_CQ_NEXT_COMP);
+}
+
+/* The racing tests cannot see this go wrong, since their next resize makes up for it. */
+static void cq_armed_by_another_task_during_a_resize_is_armed_after_it(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->card->observer_data = rig->cq;
+	rig->card->observer = arm_during_resize;
+	KUNIT_EXPECT_EQ(test, ib_resize_cq(rig->cq, 100), 0);
+	rig->card->observer = NULL;
+	EXPECT_WORDS(test, rig_doorbell(rig, DB_CQ), 2 << 24 | to_cq(rig->cq)->cqn);
+}
+
 static void cqe_of_each_syndrome(struct kunit *test)
 {
 	static const u32 syndromes[][2] = {
@@ -483,6 +501,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_of_each_receive_opcode),
 	KUNIT_CASE(cqe_of_a_datagram),
 	KUNIT_CASE(cqe_retires_the_unsignalled_sends_before_it),
+	KUNIT_CASE(cq_armed_by_another_task_during_a_resize_is_armed_after_it),
 	KUNIT_CASE(cqe_of_each_syndrome),
 	KUNIT_CASE(cqe_error_stands_for_the_chains_that_it_counts),
 	KUNIT_CASE(cqe_error_stands_for_the_receives_that_it_counts),
