@@ -150,13 +150,12 @@ void tavor_eq_free(void *eq)
     g_free(eq);
 }
 
+/* Boot drivers release an EQ without unmapping its events. */
 TavorStatus tavor_eq_release(Tavor *t, TavorCommand *cmd)
 {
     for (int type = 0; type < EVENT_TYPES; type++) {
         if (t->event_map[type] == (int)cmd->modifier) {
-            return tavor_refuse(t, cmd, STATUS_BUSY,
-                                "event type 0x%x is still mapped to EQ %u",
-                                type, cmd->modifier);
+            t->event_map[type] = -1;
         }
     }
     return tavor_object_release(t, cmd, TABLE_EQ);

@@ -38,13 +38,29 @@ void tavor_context_write(Tavor *t, uint64_t offset, const void *buf,
     t->family->context_copy(t, offset, (void *)buf, size, true);
 }
 
+/*
+ * A driver may leave scratch room for only the UAR pages that it uses, so only
+ * their entries count. The range is known to overlap the whole table.
+ */
+static bool scratch_is_used(const Tavor *t, uint64_t offset, uint64_t size)
+{
+    const TavorTable *table = &t->tables[TABLE_SCRATCH];
+    uint64_t start = MAX(offset, table->offset) - table->offset;
+    uint64_t end = MIN(offset + size - table->offset, table->size);
+    unsigned long pages = DIV_ROUND_UP(end, SCRATCH_ENTRY_SIZE);
+
+    return find_next_bit(t->uars_used, pages, start / SCRATCH_ENTRY_SIZE) <
+           pages;
+}
+
 const char *tavor_table_overlap(Tavor *t, uint64_t offset, uint64_t size)
 {
     for (int kind = 0; kind < TABLE_KINDS; kind++) {
         const TavorTable *table = &t->tables[kind];
 
         if (table->size &&
-            ranges_overlap(offset, size, table->offset, table->size)) {
+            ranges_overlap(offset, size, table->offset, table->size) &&
+            (kind != TABLE_SCRATCH || scratch_is_used(t, offset, size))) {
             return table_names[kind];
         }
     }

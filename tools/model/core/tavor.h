@@ -9,6 +9,7 @@
 #define HW_TAVOR_CORE_TAVOR_H
 
 #include "hw/pci/pci_device.h"
+#include "qemu/bitmap.h"
 #include "qemu/interval-tree.h"
 #include "qemu/units.h"
 #include "../wire/port.h"
@@ -35,6 +36,7 @@ enum {
     MAX_UARS = UAR_AREA_SIZE / (4 * KiB),
     FIRMWARE_PAGE = 0,
     MASTER_PAGE = 1,            /* may ring the doorbell of any object */
+    SCRATCH_ENTRY_SIZE = 32,
     MAX_EQS = 64,
 
     ERROR_BUFFER = 0x82a50,
@@ -125,6 +127,7 @@ struct Tavor {
     uint64_t mtt_entries;
     int8_t event_map[EVENT_TYPES];      /* an EQ number, or negative */
     uint8_t eqs_on_uar[MAX_UARS];
+    DECLARE_BITMAP(uars_used, MAX_UARS);        /* since INIT_HCA */
     uint32_t special_qps[2];    /* the QPNs of port 1's QP0 and QP1, or 0 */
 
     /* The engine */

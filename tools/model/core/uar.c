@@ -16,12 +16,32 @@ bool tavor_uar_is_kernel(const Tavor *t, uint32_t page)
            t->eqs_on_uar[page];
 }
 
+/* From its first use on, a page owns its entry of the scratch table. */
+static void uar_claim_scratch(Tavor *t, uint32_t page)
+{
+    const TavorTable *table = &t->tables[TABLE_SCRATCH];
+    uint64_t offset = table->offset + page * SCRATCH_ENTRY_SIZE;
+    const char *other;
+
+    if (!table->size || test_bit(page, t->uars_used)) {
+        return;
+    }
+    other = tavor_table_or_mtt_overlap(t, offset, SCRATCH_ENTRY_SIZE);
+    if (other) {
+        tavor_violation(t, VIOLATION_LAYOUT,
+                        "the scratch entry of UAR page %u overlaps the %s area",
+                        page, other);
+    }
+    set_bit(page, t->uars_used);
+}
+
 TavorStatus tavor_uar_check(Tavor *t, const TavorCommand *cmd, uint32_t page)
 {
     if (page >= tavor_uar_count(t)) {
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                             "UAR page %u is beyond BAR 2", page);
     }
+    uar_claim_scratch(t, page);
     return STATUS_OK;
 }
 
@@ -32,6 +52,7 @@ static bool uar_can_ring(Tavor *t, uint32_t page)
                         page ? "while the HCA is closed" : "the firmware's");
         return false;
     }
+    uar_claim_scratch(t, page);
     return true;
 }
 

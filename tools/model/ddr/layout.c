@@ -22,7 +22,7 @@ static const struct {
     [TABLE_EXTENDED_QP] = { HCA_EXTENDED_QP_BASE, 0, HCA_LOG_QPS, 24, 32,
                             false },
     [TABLE_MGM] = { HCA_MGM_BASE, 0, HCA_LOG_MGMS, 13, 0, false },
-    [TABLE_SCRATCH] = { .base = HCA_SCRATCH_BASE, .entry_size = 32 },
+    [TABLE_SCRATCH] = { .base = HCA_SCRATCH_BASE },
     [TABLE_RESERVED_MTT] = { .base = HCA_MTT_BASE },
 };
 
@@ -50,6 +50,7 @@ void tavor_ddr_check_write(Tavor *t, uint64_t offset, unsigned size)
 void tavor_ddr_clear_tables(Tavor *t)
 {
     memset(t->tables, 0, sizeof(t->tables));
+    bitmap_zero(t->uars_used, MAX_UARS);
     if (t->state != FIRMWARE_DISABLED) {
         t->tables[TABLE_FIRMWARE] = (TavorTable) {
             .offset = tavor_ddr_size(t) - FIRMWARE_AREA_SIZE,
@@ -76,9 +77,6 @@ static TavorStatus place_table(Tavor *t, const TavorCommand *cmd,
     uint64_t size = (uint64_t)count * entry_size, offset;
     const char *other;
 
-    if (kind == TABLE_SCRATCH && !base) {
-        return STATUS_OK;
-    }
     if (!tavor_ddr_offset(t, base, size, &offset)) {
         return refuse_table(t, kind, base, "is outside", "card memory");
     }
@@ -95,6 +93,28 @@ static TavorStatus place_table(Tavor *t, const TavorCommand *cmd,
     return STATUS_OK;
 }
 
+/*
+ * Only the entries of the firmware's page and the master page are checked here.
+ * The others are checked when their pages are first used.
+ */
+static TavorStatus place_scratch_table(Tavor *t, const TavorCommand *cmd)
+{
+    TavorTable *table = &t->tables[TABLE_SCRATCH];
+    TavorStatus status;
+
+    if (!ldq_be_p(cmd->in + HCA_SCRATCH_BASE)) {
+        return STATUS_OK;
+    }
+    status = place_table(t, cmd, TABLE_SCRATCH, MASTER_PAGE + 1,
+                         SCRATCH_ENTRY_SIZE);
+    if (!status) {
+        bitmap_set(t->uars_used, 0, MASTER_PAGE + 1);
+        table->count = MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE);
+        table->size = table->count * SCRATCH_ENTRY_SIZE;
+    }
+    return status;
+}
+
 static TavorStatus size_and_place_table(Tavor *t, const TavorCommand *cmd,
                                         TavorTableKind kind)
 {
@@ -103,9 +123,7 @@ static TavorStatus size_and_place_table(Tavor *t, const TavorCommand *cmd,
 
     switch (kind) {
     case TABLE_SCRATCH:
-        return place_table(t, cmd, kind,
-                           MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE),
-                           entry_size);
+        return place_scratch_table(t, cmd);
     case TABLE_RESERVED_MTT:
         return place_table(t, cmd, kind, tavor_table_reserved(t, kind),
                            mtt_segment_size(cmd->in));

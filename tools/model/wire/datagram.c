@@ -5,6 +5,14 @@
 
 #define QKEY_FROM_CONTEXT BIT(31)
 
+/* Without a GRH, drivers end the GID in 2, in one byte order or the other. */
+static bool vector_has_valid_gid(const uint8_t *vector)
+{
+    uint32_t last = tavor_get(vector, AV_DGID_LAST);
+
+    return tavor_get(vector, PATH_GRH) || last == 2 || bswap32(last) == 2;
+}
+
 static TavorSyndrome check_address_vector(TavorQP *qp, const uint8_t *vector,
                                           uint64_t length)
 {
@@ -15,7 +23,7 @@ static TavorSyndrome check_address_vector(TavorQP *qp, const uint8_t *vector,
          tavor_get(vector, PATH_PORT) != qp_port(qp)->number)) {
         return SYNDROME_LOCAL_OPERATION;
     }
-    if (!tavor_get(vector, PATH_GRH) && tavor_get(vector, AV_DGID_LAST) != 2) {
+    if (!vector_has_valid_gid(vector)) {
         tavor_misuse(t, qp_get(qp, QPC_UAR), VIOLATION_WQE,
                      "an address vector without a GRH does not end in 2");
     }

@@ -240,11 +240,11 @@ class BareCard:
         for offset, value in ((0x10, BAR0), (0x18, BAR2), (0x20, DDR), (4, 6)):
             self.configure(CARD, offset, value)
 
-    def start(self):
+    def start(self, layout={}):
         """One region, EQ and CQ, and port 1 Active."""
         self.map_bars()
         self.must("SYS_EN")
-        self.must("INIT_HCA", hca())
+        self.must("INIT_HCA", hca(layout))
         self.must("SW2HW_MPT", region(KEY), KEY & 0xff)
         self.create_eq(0, EQ_RING)
         self.must("MAP_EQ", 0x1ffffe, 0)

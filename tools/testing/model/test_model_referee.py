@@ -3,9 +3,9 @@
 
 import pytest
 from bare_card import (BAR0, BAR2, BRIDGE, BY_EVENT, CARD, CQ, CQ_RING, CQN,
-                       DDR, EQ, HCR, KERNEL_PAGE, KEY, MGM, MLX, MPT, MS, MTT,
-                       PD, QP_TABLE, QPN, RAM_END, RDB, RESET, SEND, UD,
-                       USER_PAGE, VECTOR, WQES, BareCard, box, hca, packet,
+                       DDR, EQ, EQ_RING, HCR, KERNEL_PAGE, KEY, MGM, MLX, MPT,
+                       MS, MTT, PD, QP_TABLE, QPN, RAM_END, RDB, RESET, SEND,
+                       UD, USER_PAGE, VECTOR, WQES, BareCard, box, hca, packet,
                        pointer, region, words)
 
 MISTAKES = {}
@@ -127,6 +127,11 @@ def table_in_the_firmware_area(card):
     reopen(card, {0xc4: FIRMWARE_AREA})
 
 
+@mistake("layout", "UAR scratch table")
+def no_scratch_room_for_the_master_page(card):
+    reopen(card, {0x134: MGM - 32})
+
+
 @mistake("layout", "not aligned")
 def misaligned_table(card):
     reopen(card, {0xf4: MPT + 0x1000})
@@ -169,11 +174,6 @@ def region_created_twice(card):
 def cq_released_before_its_qp(card):
     card.create_qp()
     assert card.command("HW2SW_CQ", 0, CQN) == 0x06
-
-
-@mistake("object", "still mapped")
-def eq_released_while_mapped(card):
-    assert card.command("HW2SW_EQ", 0, 0) == 0x06
 
 
 @mistake("object", "unowned CQ")
@@ -275,6 +275,40 @@ def test_every_kind_has_a_mistake():
         kinds = {name.removeprefix("violations_") for name in card.stats()
                  if name.startswith("violations_")}
     assert kinds == {kind for kind, _, _ in MISTAKES.values()}
+
+
+def test_address_vector_may_end_in_a_swapped_2():
+    with BareCard() as card:
+        card.start()
+        card.write(VECTOR, box({0: 1 << 24 | PD, 4: 2, 0x1c: 2 << 24}, 32))
+        send_datagram(card, VECTOR)
+        assert len(card.sent()) == 1
+        assert card.violations() == {}
+
+
+def test_eq_may_be_released_with_its_events_mapped():
+    with BareCard() as card:
+        card.start()
+        card.must("HW2SW_EQ", 0, 0)
+        card.create_eq(0, EQ_RING)
+        card.set("cable", "1 pull")
+        assert card.events() == [], "the mapping ends with the EQ"
+        assert card.violations() == {}
+
+
+def test_scratch_table_needs_room_only_for_the_pages_in_use():
+    scratch = MGM - 1024 * 32
+    with BareCard() as card:
+        card.start({0x134: scratch})
+        card.create_cq(CQN + 1, CQ_RING, page=1023)
+        card.write(scratch + 1022 * 32, bytes(8))
+        assert card.violations() == {}
+        card.write(scratch + 1023 * 32, bytes(8))
+        assert card.violations() == {"layout": 1}
+        card.create_cq(CQN + 2, CQ_RING, page=1024)
+        card.ring(CQ, 2 << 24 | CQN, page=1025)
+        assert card.violations() == {"layout": 3}
+        assert "page 1024 overlaps the multicast area" in card.log()
 
 
 def test_a_process_is_ignored_but_not_refereed():
