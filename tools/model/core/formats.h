@@ -138,6 +138,7 @@ enum {
     CQE_PKEY_INDEX = FLD(0x10, 31, 16),
     CQE_CREDITS = FLD(0x10, 4, 0),
     CQE_SYNDROME = FLD(0x10, 31, 24),
+    CQE_VENDOR_CODE = FLD(0x10, 23, 16),
     CQE_DOORBELLS = FLD(0x10, 15, 0),
     CQE_BYTES = WORD(0x14),
     CQE_WQE = WORD(0x18),
@@ -148,6 +149,7 @@ enum {
     CQE_OPCODE_RECEIVE_ERROR = 0xfe,
 };
 
+/* Bits 7:0 are an error CQE's syndrome, and bits 15:8 its vendor code. */
 typedef enum TavorSyndrome {
     SYNDROME_NONE = 0x00,
     SYNDROME_LOCAL_LENGTH = 0x01,
@@ -161,6 +163,7 @@ typedef enum TavorSyndrome {
     SYNDROME_REMOTE_OPERATION = 0x14,
     SYNDROME_RETRIES = 0x15,
     SYNDROME_RNR_RETRIES = 0x16,
+    SYNDROME_EMPTY_INLINE = 0x70 << 8 | SYNDROME_LOCAL_OPERATION,
 } TavorSyndrome;
 
 enum {

@@ -163,8 +163,9 @@ typedef enum TavorListKind {
 
 bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorWQELink link,
                     uint8_t *wqe);
-bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
-                          const uint8_t *start, const uint8_t *end);
+TavorSyndrome tavor_wqe_parse_list(Tavor *t, TavorSegments *list,
+                                   TavorListKind kind, const uint8_t *start,
+                                   const uint8_t *end);
 bool tavor_gather(TavorQP *qp, const TavorSegments *list, uint64_t offset,
                   void *buf, size_t size);
 bool tavor_scatter(TavorQP *qp, const TavorSegments *list, uint64_t offset,

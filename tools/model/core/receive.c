@@ -13,7 +13,6 @@ bool tavor_receive_load(TavorQP *qp, TavorWQELink link, TavorListKind kind)
 
     receive->held = true;
     receive->link = link;
-    receive->syndrome = SYNDROME_NONE;
     if (!tavor_wqe_read(qp, qp->srq, link, receive->wqe)) {
         receive->syndrome = SYNDROME_LOCAL_PROTECTION;
         if (qp->srq) {
@@ -22,11 +21,10 @@ bool tavor_receive_load(TavorQP *qp, TavorWQELink link, TavorListKind kind)
         tavor_qp_fail(qp, EVENT_QP_FATAL);
         return false;
     }
-    if (!tavor_wqe_parse_list(qp->object.card, &receive->data, kind,
-                              receive->wqe + WQE_UNIT,
-                              receive->wqe + link.units * WQE_UNIT)) {
-        receive->syndrome = SYNDROME_LOCAL_OPERATION;
-    }
+    receive->syndrome =
+        tavor_wqe_parse_list(qp->object.card, &receive->data, kind,
+                             receive->wqe + WQE_UNIT,
+                             receive->wqe + link.units * WQE_UNIT);
     return true;
 }
 

@@ -37,6 +37,9 @@ static unsigned send_header_units(const TavorQP *qp, unsigned opcode)
 static TavorSyndrome send_parse(TavorQP *qp, TavorSend *send)
 {
     unsigned opcode = send->link.opcode, header = send_header_units(qp, opcode);
+    TavorListKind kind = send_is_read_or_atomic(send) ? LIST_SCATTER
+                                                      : LIST_GATHER;
+    TavorSyndrome syndrome;
 
     if (!header || header > send->link.units) {
         return SYNDROME_LOCAL_OPERATION;
@@ -44,12 +47,11 @@ static TavorSyndrome send_parse(TavorQP *qp, TavorSend *send)
     if (opcode == SEND_NOP || opcode == SEND_BIND) {
         return SYNDROME_NONE;
     }
-    if (!tavor_wqe_parse_list(qp->object.card, &send->data,
-                              send_is_read_or_atomic(send) ? LIST_SCATTER
-                                                           : LIST_GATHER,
-                              send->wqe + header * WQE_UNIT,
-                              send->wqe + send->link.units * WQE_UNIT)) {
-        return SYNDROME_LOCAL_OPERATION;
+    syndrome = tavor_wqe_parse_list(qp->object.card, &send->data, kind,
+                                    send->wqe + header * WQE_UNIT,
+                                    send->wqe + send->link.units * WQE_UNIT);
+    if (syndrome) {
+        return syndrome;
     }
     if (opcode == SEND_COMPARE_SWAP || opcode == SEND_FETCH_ADD
             ? send->data.length != sizeof(uint64_t)

@@ -55,8 +55,9 @@ static bool segment_ends_srq_list(const uint8_t *segment)
     return !ldl_be_p(segment) && (key == END_KEY_LINUX || key == END_KEY_VAPI);
 }
 
-bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
-                          const uint8_t *start, const uint8_t *end)
+TavorSyndrome tavor_wqe_parse_list(Tavor *t, TavorSegments *list,
+                                   TavorListKind kind, const uint8_t *start,
+                                   const uint8_t *end)
 {
     const uint8_t *at;
 
@@ -68,14 +69,17 @@ bool tavor_wqe_parse_list(Tavor *t, TavorSegments *list, TavorListKind kind,
         }
         if (tavor_get(at, SEGMENT_INLINE)) {
             if (kind != LIST_GATHER || segment_size(at) > end - at) {
-                return false;
+                return SYNDROME_LOCAL_OPERATION;
+            }
+            if (!segment_data_length(at)) {
+                return SYNDROME_EMPTY_INLINE;
             }
             t->stats.inline_segments++;
         }
         list->length += segment_data_length(at);
     }
     list->end = at;
-    return true;
+    return SYNDROME_NONE;
 }
 
 static bool segments_copy(TavorQP *qp, const TavorSegments *list,
@@ -160,6 +164,7 @@ void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorWQELink link,
 
     qp->object.card->stats.error_completions++;
     tavor_set(cqe, CQE_SYNDROME, syndrome ?: SYNDROME_FLUSHED);
+    tavor_set(cqe, CQE_VENDOR_CODE, syndrome >> 8);
     tavor_set(cqe, CQE_DOORBELLS, doorbells);
     tavor_set(cqe, CQE_OPCODE,
               is_send ? CQE_OPCODE_SEND_ERROR : CQE_OPCODE_RECEIVE_ERROR);

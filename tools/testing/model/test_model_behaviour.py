@@ -179,6 +179,14 @@ def test_one_error_completion_stands_for_many(card):
     assert (word(entry, 0x10), word(entry, 0x18)) == (0x05000001, WQES | 1)
 
 
+def test_empty_inline_segment_is_an_operation_error(card):
+    card.create_qp()
+    card.post_send(SEND, words(1 << 31) + bytes(12))
+    entry, = card.entries(CQ_RING)
+    assert (entry[28], word(entry, 0x10)) == (0xff, 0x02700000)
+    assert (card.sent(), card.qp_state()) == ([], 6)
+
+
 def test_requester_goes_back_and_then_gives_up(card):
     card.create_qp()
     card.post_send(SEND, pointer(700))

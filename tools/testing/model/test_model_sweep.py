@@ -89,7 +89,7 @@ class Sweep:
         return b"".join(self.pick((
             pointer(self.pick((8, 8, 300, 5000)), DATA + self.pick((0, 4090)),
                     self.pick((KEY, PAGED_KEY))),
-            words(1 << 31 | 12) + bytes(12)))
+            words(1 << 31 | self.pick([12] * 9 + [0])) + bytes(12)))
             for _ in range(self.pick((0, 1, 1, 1, 3))))
 
     def remote(self):
