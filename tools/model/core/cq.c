@@ -157,6 +157,19 @@ TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
     return cq;
 }
 
+void tavor_cq_clear_faults(TavorCQ *cq)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(cq->faults); i++) {
+        g_clear_pointer(&cq->faults[i], g_free);
+    }
+}
+
+void tavor_cq_free(void *cq)
+{
+    tavor_cq_clear_faults(cq);
+    g_free(cq);
+}
+
 /* Moves the CQ to a new buffer. Its counters carry on. */
 TavorStatus tavor_cq_resize(TavorCQ *cq, const TavorCommand *cmd)
 {

@@ -39,8 +39,13 @@ static void reset_card_state(Tavor *t)
 /* The BARs stay mapped until the end, so that the referee sees accesses. */
 void tavor_start_reset(Tavor *t)
 {
-    trace_tavor_reset("started");
     t->stats.resets++;
+    if (t->faults.reset_ignored) {
+        trace_tavor_reset("ignored");
+        t->stats.faults_fired++;
+        return;
+    }
+    trace_tavor_reset("started");
     t->resetting = true;
     reset_card_state(t);
     tavor_bridge_start_reset(bridge_above(t));
@@ -134,6 +139,7 @@ static void tavor_realize(PCIDevice *pci, Error **errp)
     t->bar_sizes[BAR_REGISTERS / 2] = REGISTERS_SIZE;
     t->bar_sizes[BAR_UAR / 2] = UAR_AREA_SIZE;
     if (!t->family->init(t, errp) || !check_properties(t, errp) ||
+        !tavor_firmware_parse_version(t, errp) ||
         (t->power_on_fault &&
          !tavor_fault_inject(t, t->power_on_fault, errp)) ||
         !tavor_capture_open(t, errp)) {
@@ -252,6 +258,7 @@ static const Property card_properties[] = {
     DEFINE_PROP_BOOL("ddr-hidden", Tavor, ddr_hidden, false),
     DEFINE_PROP_BOOL("msix", Tavor, has_msix, true),
     DEFINE_PROP_BOOL("srq", Tavor, has_srq, true),
+    DEFINE_PROP_STRING("firmware", Tavor, firmware_text),
     DEFINE_PROP_UINT8("inta-pin", Tavor, inta_pin, 63),
     DEFINE_PROP_UINT16("static-rates", Tavor, static_rates, 0x3),
     DEFINE_PROP_UINT32("reset-ms", Tavor, reset_ms, 90),

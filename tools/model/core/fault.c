@@ -13,7 +13,7 @@ typedef enum Key {
     KEY_OP, KEY_NTH, KEY_COUNT, KEY_STATUS, KEY_MS, KEY_CAUSE, KEY_QUIET,
     KEY_ANSWERING, KEY_PERSISTENT, KEY_FATAL, KEY_BAR, KEY_SIZE, KEY_EQN,
     KEY_CQN, KEY_QPN, KEY_OBJECT, KEY_WQE, KEY_SEND, KEY_SYNDROME, KEY_TYPE,
-    KEY_SUBTYPE, KEY_PORT, KEY_TOKEN, KEY_KINDS
+    KEY_SUBTYPE, KEY_PORT, KEY_TOKEN, KEY_OPCODE, KEY_KINDS
 } Key;
 
 static const struct {
@@ -43,6 +43,7 @@ static const struct {
     [KEY_SUBTYPE] = { "subtype", 0xff },
     [KEY_PORT] = { "port", 3 },
     [KEY_TOKEN] = { "token", 0xffff },
+    [KEY_OPCODE] = { "opcode", 0xff },
 };
 
 typedef struct Request {
@@ -83,6 +84,13 @@ static const char *const event_names[] = {
 
 void tavor_fault_clear(Tavor *t)
 {
+    GHashTableIter cqs;
+    void *cq;
+
+    g_hash_table_iter_init(&cqs, t->objects[TABLE_CQ]);
+    while (g_hash_table_iter_next(&cqs, NULL, &cq)) {
+        tavor_cq_clear_faults(cq);
+    }
     g_slist_free_full(t->faults.commands, g_free);
     t->faults = (TavorFaults) { 0 };
 }
@@ -237,6 +245,28 @@ static bool inject_hanging_reset(Request *r)
     return true;
 }
 
+static bool inject_ignored_reset(Request *r)
+{
+    r->card->faults.reset_ignored = true;
+    return true;
+}
+
+uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value)
+{
+    if (!t->faults.cause_glitches) {
+        return value;
+    }
+    t->faults.cause_glitches--;
+    t->stats.faults_fired++;
+    return UINT32_MAX;
+}
+
+static bool inject_cause_glitch(Request *r)
+{
+    r->card->faults.cause_glitches = VALUE_OR(r, COUNT, 1) ?: UINT64_MAX;
+    return true;
+}
+
 static bool inject_no_srq(Request *r)
 {
     r->card->faults.no_srq = true;
@@ -330,6 +360,49 @@ static bool inject_cqe(Request *r)
     return true;
 }
 
+void tavor_fault_replace_cqe(Tavor *t, TavorCQEFault **fault, uint8_t *cqe)
+{
+    g_autofree TavorCQEFault *wrong = g_steal_pointer(fault);
+
+    if (wrong) {
+        t->stats.faults_fired++;
+        for (int i = 0; i < ENTRY_SIZE; i++) {
+            cqe[i] = (cqe[i] & ~wrong->mask[i]) | wrong->bits[i];
+        }
+    }
+}
+
+static void replace_cqe_field(Request *r, Key key, TavorCQEFault *fault,
+                              TavorField field)
+{
+    if (r->given & BIT(key)) {
+        tavor_set(fault->mask, field, UINT32_MAX);
+        tavor_set(fault->bits, field, r->values[key]);
+    }
+}
+
+static bool inject_cqe_replacement(Request *r)
+{
+    TavorCQEFault *fault;
+    TavorCQ *cq;
+
+    if (!HAS(r, OBJECT) && !HAS(r, WQE) && !HAS(r, OPCODE)) {
+        error_setg(r->errp, "%s needs object=, wqe= or opcode=", r->name);
+        return false;
+    }
+    cq = fault_find_cq(r);
+    if (!cq) {
+        return false;
+    }
+    fault = g_new0(TavorCQEFault, 1);
+    replace_cqe_field(r, KEY_OBJECT, fault, CQE_QPN);
+    replace_cqe_field(r, KEY_WQE, fault, CQE_WQE);
+    replace_cqe_field(r, KEY_OPCODE, fault, CQE_OPCODE);
+    g_free(cq->faults[VALUE(r, SEND)]);
+    cq->faults[VALUE(r, SEND)] = fault;
+    return true;
+}
+
 /* The EQ to which the card would send such an event. */
 static int default_eq_for_event(Tavor *t, unsigned type, uint32_t object)
 {
@@ -402,6 +475,8 @@ static const FaultType fault_types[] = {
     { "msix-lost", inject_lost_msix, ANY_TIME, 0, 0 },
     { "irq-lost", inject_lost_interrupts, ANY_TIME, 0, 0 },
     { "reset-hang", inject_hanging_reset, ANY_TIME, 0, 0 },
+    { "reset-ignored", inject_ignored_reset, ANY_TIME, 0, 0 },
+    { "ecr-glitch", inject_cause_glitch, ANY_TIME, 0, K(COUNT) },
     { "no-srq", inject_no_srq, ANY_TIME, 0, 0 },
     { "bar-missing", inject_bar, AT_POWER_ON, K(BAR), 0 },
     { "bar-size", inject_bar, AT_POWER_ON, K(BAR) | K(SIZE), 0 },
@@ -409,6 +484,8 @@ static const FaultType fault_types[] = {
     { "cq-overrun", inject_cq_overrun, LATER, 0, WHICH_CQ },
     { "cqe", inject_cqe, LATER, 0,
       WHICH_CQ | K(OBJECT) | K(WQE) | K(SYNDROME) | K(COUNT) },
+    { "cqe-replace", inject_cqe_replacement, LATER, 0,
+      WHICH_CQ | K(OBJECT) | K(WQE) | K(OPCODE) },
     { "event", inject_event, LATER, K(TYPE),
       K(OBJECT) | K(QPN) | K(SEND) | K(EQN) | K(SUBTYPE) | K(PORT) | K(TOKEN) |
       K(SYNDROME) },

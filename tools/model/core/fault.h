@@ -3,6 +3,7 @@
 #ifndef HW_TAVOR_CORE_FAULT_H
 #define HW_TAVOR_CORE_FAULT_H
 
+#include "formats.h"
 #include "referee.h"
 
 typedef struct TavorCatastrophe {
@@ -26,16 +27,27 @@ typedef struct TavorCommandFault {
     int64_t delay;
 } TavorCommandFault;
 
+/* The bits of a CQ's next entry that a fault overwrites, and their values. */
+typedef struct TavorCQEFault {
+    uint8_t mask[ENTRY_SIZE], bits[ENTRY_SIZE];
+} TavorCQEFault;
+
 /* These outlast a reset of the card. */
 typedef struct TavorFaults {
     GSList *commands;
     TavorCatastrophe catastrophe;
-    bool msix_lost, interrupts_lost, no_srq, off_the_bus, reset_hangs;
+    uint64_t cause_glitches;    /* reads of the event causes still to spoil */
+    bool msix_lost, interrupts_lost, no_srq, off_the_bus;
+    bool reset_hangs, reset_ignored;
 } TavorFaults;
 
 bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);
 void tavor_fault_clear(Tavor *t);
 void tavor_fault_catastrophe(void *card);
 const TavorCommandFault *tavor_fault_for_command(Tavor *t, unsigned opcode);
+/* Applies the fault that waits at @fault, if there is one, and ends it. */
+void tavor_fault_replace_cqe(Tavor *t, TavorCQEFault **fault, uint8_t *cqe);
+/* Returns what a read of the event cause register gives in place of @value. */
+uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The commands that start, describe and stop the card as a whole. */
 #include "qemu/osdep.h"
+#include "qapi/error.h"
 #include "family.h"
 
 enum {
@@ -102,10 +103,36 @@ TavorStatus tavor_nop(Tavor *t G_GNUC_UNUSED, TavorCommand *cmd G_GNUC_UNUSED)
     return STATUS_OK;
 }
 
+bool tavor_firmware_parse_version(Tavor *t, Error **errp)
+{
+    g_auto(GStrv) parts = g_strsplit(t->firmware_text ?: "0.0.0", ".", 0);
+    bool valid = g_strv_length(parts) == ARRAY_SIZE(t->firmware);
+
+    for (int i = 0; valid && parts[i]; i++) {
+        guint64 number = 0;
+
+        valid = g_ascii_string_to_unsigned(parts[i], 10, 0, UINT16_MAX, &number,
+                                           NULL);
+        t->firmware[i] = number;
+    }
+    if (!valid) {
+        error_setg(errp, "firmware must be three numbers from 0 to 65535, "
+                   "such as 3.3.5");
+    }
+    return valid;
+}
+
+static const uint16_t *firmware_version(const Tavor *t)
+{
+    if (t->firmware_text) {
+        return t->firmware;
+    }
+    return firmware_has_srqs(t) ? t->chip->firmware : t->chip->old_firmware;
+}
+
 void tavor_report_firmware(Tavor *t, uint8_t *out)
 {
-    const uint8_t *version = firmware_has_srqs(t) ? t->chip->firmware
-                                                  : t->chip->old_firmware;
+    const uint16_t *version = firmware_version(t);
 
     tavor_set(out, FW_MAJOR, version[0]);
     tavor_set(out, FW_MINOR, version[1]);

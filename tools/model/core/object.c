@@ -9,7 +9,7 @@ void tavor_objects_init(Tavor *t)
     static const GDestroyNotify destructors[OBJECT_KINDS] = {
         [TABLE_QP] = tavor_qp_free,
         [TABLE_SRQ] = g_free,
-        [TABLE_CQ] = g_free,
+        [TABLE_CQ] = tavor_cq_free,
         [TABLE_EQ] = tavor_eq_free,
         [TABLE_MPT] = tavor_region_free,
     };

@@ -43,6 +43,7 @@ typedef struct TavorCQ {
     uint32_t threshold;         /* unconsumed entries that fire it when armed */
     /* Entries since the last solicited one, and since the last event. */
     uint32_t since_solicited, since_notified;       /* both saturate */
+    TavorCQEFault *faults[2];   /* for the next receive CQE, and send CQE */
 } TavorCQ;
 
 /* Decides in which states of its CQ an entry causes an event. */
@@ -99,6 +100,8 @@ void tavor_cq_fail(TavorCQ *cq, unsigned syndrome);
 void tavor_cq_arm(TavorCQ *cq, TavorCQState state, uint32_t threshold,
                   uint32_t unpolled);
 void tavor_cq_disarm(TavorCQ *cq);
+void tavor_cq_clear_faults(TavorCQ *cq);
+void tavor_cq_free(void *cq);
 /* The common parts of SW2HW_CQ and RESIZE_CQ. */
 TavorStatus tavor_cq_check(Tavor *t, const TavorCommand *cmd,
                            unsigned error_eq);

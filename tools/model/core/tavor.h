@@ -72,7 +72,7 @@ typedef struct TavorChip {
     const char *node_description;
     const char *board_id;       /* NULL if it depends on the card's memory */
     /* Major, minor and subminor. The old firmware has no SRQs. */
-    uint8_t firmware[3], old_firmware[3];
+    uint16_t firmware[3], old_firmware[3];
 } TavorChip;
 
 typedef struct TavorQP TavorQP;
@@ -87,7 +87,8 @@ struct Tavor {
     uint32_t ddr_mib, reset_ms;
     uint8_t inta_pin;
     bool ddr_hidden, has_msix, has_srq, loopback, cq_refire;
-    char *capture_path, *power_on_fault;
+    char *capture_path, *power_on_fault, *firmware_text;
+    uint16_t firmware[3];       /* firmware_text, if there is one, parsed */
 
     /* Chosen once, from device_id */
     const TavorChip *chip;
@@ -210,6 +211,7 @@ bool tavor_can_dma(Tavor *t);
 bool tavor_dma(Tavor *t, uint64_t address, void *buf, size_t size, bool write);
 
 /* firmware.c */
+bool tavor_firmware_parse_version(Tavor *t, Error **errp);
 void tavor_firmware_reset(Tavor *t);
 void tavor_firmware_enable(Tavor *t);
 

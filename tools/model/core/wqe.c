@@ -133,9 +133,12 @@ bool tavor_scatter(TavorQP *qp, const TavorSegments *list, uint64_t offset,
 static void wqe_post_cqe(TavorQP *qp, bool is_send, TavorWQELink link,
                          uint8_t *cqe, TavorUrgency urgency)
 {
+    TavorCQ *cq = is_send ? qp->send_cq : qp->receive_cq;
+
     tavor_set(cqe, CQE_QPN, qp->object.number);
     tavor_set(cqe, CQE_WQE, link.address | link.units);
-    if (!tavor_cq_post(is_send ? qp->send_cq : qp->receive_cq, cqe, urgency)) {
+    tavor_fault_replace_cqe(qp->object.card, &cq->faults[is_send], cqe);
+    if (!tavor_cq_post(cq, cqe, urgency)) {
         tavor_qp_fail(qp, EVENT_QP_FATAL);
     }
 }

@@ -47,10 +47,10 @@ static bool tavor_ddr_read_register(Tavor *t, hwaddr address, uint32_t *value)
 {
     switch (address) {
     case REG_CAUSE_HIGH:
-        *value = t->event_causes >> 32;
+        *value = tavor_fault_read_causes(t, t->event_causes >> 32);
         return true;
     case REG_CAUSE_LOW:
-        *value = t->event_causes;
+        *value = tavor_fault_read_causes(t, t->event_causes);
         return true;
     default:
         return false;

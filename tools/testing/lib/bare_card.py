@@ -149,6 +149,11 @@ class BareCard:
                          self._qmp):
             resource.close()
 
+    def refusal(self):
+        """Wait for a QEMU that cannot start, and return what it said."""
+        assert self._process.wait(60) == 1
+        return self.log()
+
     def log(self):
         self._log.seek(0)
         return self._log.read()

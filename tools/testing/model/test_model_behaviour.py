@@ -326,6 +326,63 @@ def test_reset_cures_all_ones(card):
     card.start()
 
 
+def test_ignored_reset_changes_nothing(card):
+    card.set("fault", "reset-ignored")
+    card.write(RESET, words(1))
+    assert card.configure(CARD, 0x10) == BAR0 | 4
+    card.run(100 * MS)
+    assert card.configure(BRIDGE, 0x18) & 0xffffff == 0x010100
+    assert card.configure(CARD, 4) & 6 == 6
+    card.must("QUERY_CQ", 0, CQN)
+    assert card.stats()["faults_fired"] == 1
+    card.set("fault", "none")
+    card.write(RESET, words(1))
+    assert card.configure(BRIDGE, 0) == 0xffffffff
+
+
+def test_glitch_of_the_cause_register_keeps_the_cause(card):
+    for fault, spoiled in ("ecr-glitch", 1), ("ecr-glitch count=2", 2):
+        card.set("fault", fault)
+        assert card.register(ERROR_BUFFER) == 0
+        assert [card.register(CAUSES) for _ in range(spoiled + 1)] == \
+            [0xffffffff] * spoiled + [1]
+
+
+def test_replaced_completion(card):
+    def next_send():
+        card.post_send(NOP)
+        entry, = card.entries(CQ_RING)
+        return word(entry, 0), word(entry, 0x18), entry[28]
+
+    card.create_qp()
+    card.set("fault", f"cqe-replace qpn={QPN} opcode=0x1f wqe=0")
+    assert next_send() == (QPN, WQES | 1, NOP), "it waits for a receive"
+    card.set("fault", f"cqe-replace cqn={CQN} send object=0x999")
+    assert next_send() == (0x999, WQES | 1, NOP)
+    assert next_send() == (QPN, WQES | 1, NOP)
+    card.post_receive(pointer(8))
+    card.send(packet(0x04, b"abcd"))
+    entry, = card.entries(CQ_RING)
+    assert (word(entry, 0), word(entry, 0x14), word(entry, 0x18),
+            entry[28]) == (QPN, 4, 0, 0x1f)
+    card.set("fault", f"cqe-replace cqn={CQN} send wqe=0; none")
+    assert next_send() == (QPN, WQES | 1, NOP)
+
+
+def test_firmware_version_can_be_chosen():
+    with BareCard("firmware=3.3.1005") as card:
+        card.map_bars()
+        card.must("SYS_EN")
+        card.must("QUERY_FW")
+        assert card.read(OUTBOX, 8) == words(3, 1005 << 16 | 3)
+
+
+@pytest.mark.parametrize("version", ["3.5", "3.x.0", "3.5.65536"])
+def test_bad_firmware_version_is_explained(version):
+    with BareCard(f"firmware={version}") as card:
+        assert "firmware must be three numbers" in card.refusal()
+
+
 def test_forged_entries(card):
     card.create_qp()
     card.set("fault", f"cqe qpn={QPN} object=0x999 wqe=0x7fffffc1")
@@ -342,6 +399,7 @@ def test_forged_entries(card):
     ("fault", "irq-lost nth=2", "does not take"),
     ("fault", "bar-missing bar=2", "only from power-on"),
     ("fault", "cq-overrun cqn=0x99", "no CQ 0x99"),
+    ("fault", "cqe-replace cqn=0x80", "needs object=, wqe= or opcode="),
     ("cable", "3 pull", "expected 1 or 2"),
     ("cable", "1 loss 101", "expected 1 or 2")])
 def test_bad_request_is_explained(card, name, value, complaint):

@@ -15,6 +15,7 @@ from bare_card import (BAR0, BAR2, BY_EVENT, CARD, CQ, CQ_RING, CQN, DATA, DDR,
                        RESET, UC, UD, VECTOR, WQES, BareCard, box, hca, packet,
                        pointer, port_info, region, smp, words)
 from seed import SEED
+from tavorlab import LabError
 
 SRQN, PAGED_KEY, WINDOW_KEY = 0x40, 0x11, 0x12
 GROUP = b"\xff\x12" + bytes(14)
@@ -210,15 +211,22 @@ class Sweep:
         else:
             self.card.write(address, self.dice.randbytes(width))
 
+    def fault(self, request):
+        try:
+            self.card.set("fault", request)
+        except LabError as error:
+            assert "the card has no CQ" in str(error)
+
     def upset(self):
         card = self.card
         self.pick((
             lambda: card.configure(CARD, self.dice.randrange(0x20) * 4,
                                    self.dice.getrandbits(32)),
             lambda: card.write(RESET, words(1)), self.reopen, self.reopen,
-            lambda: card.set("fault", self.pick((
+            lambda: self.fault(self.pick((
                 "catastrophic", "cmd-late ms=1 count=3", "cmd-hang", "all-ones",
-                "pci-error", "cmd-fail nth=2")))))()
+                "pci-error", "cmd-fail nth=2", "reset-ignored", "ecr-glitch",
+                f"cqe-replace cqn={CQN} send opcode=0xff wqe=0")))))()
 
     def wait(self):
         self.card.run(self.pick([2000] * 40 + [30_000] * 10))
