@@ -2,6 +2,7 @@
 system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/bars.c',
   'core/bridge.c',
+  'core/cache.c',
   'core/chip.c',
   'core/command.c',
   'core/command_table.c',
@@ -17,6 +18,7 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/multicast.c',
   'core/object.c',
   'core/qp.c',
+  'core/readings.c',
   'core/receive.c',
   'core/referee.c',
   'core/region.c',

@@ -13,6 +13,10 @@ enum {
 /* Counts an access. Returns false if a reset or a fault keeps it out. */
 bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write)
 {
+    /* On PCI, no access overtakes an earlier posted write. */
+    if (bar != BAR_UAR || !write) {
+        tavor_uar_deliver_posted(t);
+    }
     if (write) {
         t->stats.mmio_writes++;
     } else {

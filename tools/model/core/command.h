@@ -101,7 +101,7 @@ TavorHandler tavor_mod_stat_cfg, tavor_init_hca, tavor_close_hca,
 TavorHandler tavor_init_ib, tavor_close_ib, tavor_set_ib;
 /* region.c */
 TavorHandler tavor_sw2hw_mpt, tavor_query_mpt, tavor_hw2sw_mpt,
-    tavor_modify_mpt, tavor_read_mtt, tavor_write_mtt;
+    tavor_modify_mpt, tavor_read_mtt, tavor_write_mtt, tavor_sync_tpt;
 /* eq.c */
 TavorHandler tavor_map_eq;
 /* srq.c */

@@ -32,8 +32,7 @@ static const TavorCommandType common_commands[] = {
     { 0x26, "WRITE_MGM", tavor_write_mgm, IF_RUNNING, 1, 0, 0 },
     { 0x27, "MGID_HASH", tavor_mgid_hash, IF_RUNNING, 1, 0x10, OUT_IMMEDIATE },
     { 0x2d, "INIT2INIT_QP", tavor_modify_qp, IF_RUNNING, 1, 0x200, 0 },
-    /* Translations are never cached, so there is nothing to drop. */
-    { 0x2f, "SYNC_TPT", tavor_nop, IF_RUNNING, 1, 0, 0 },
+    { 0x2f, "SYNC_TPT", tavor_sync_tpt, IF_RUNNING, 1, 0, 0 },
     { 0x31, "NOP", tavor_nop, IF_RUNNING, 1, 0, 0 },
     { 0x34, "MOD_STAT_CFG", tavor_mod_stat_cfg, IF_ENABLED, 1, 0x100, 0 },
     { 0x38, "SQD2SQD_QP", tavor_modify_qp, IF_RUNNING, 1, 0x200, 0 },

@@ -201,6 +201,7 @@ uint32_t tavor_config_read(PCIDevice *pci, uint32_t address, int size)
 {
     Tavor *t = TAVOR(pci);
 
+    tavor_uar_enter_and_deliver_posted(t);
     if (t->resetting || t->faults.off_the_bus) {
         return MAKE_64BIT_MASK(0, size * 8);
     }
@@ -212,6 +213,7 @@ void tavor_config_write(PCIDevice *pci, uint32_t address, uint32_t value,
 {
     Tavor *t = TAVOR(pci);
 
+    tavor_uar_enter_and_deliver_posted(t);
     if (t->faults.off_the_bus || (t->resetting && t->faults.reset_hangs)) {
         return;
     }

@@ -61,6 +61,27 @@ static bool cq_entry_fires(const TavorCQ *cq, TavorUrgency urgency)
     }
 }
 
+static void cqe_add_junk(TavorCQ *cq, uint8_t *cqe)
+{
+    static const uint32_t of_success[ENTRY_WORDS] = {
+        0, 0xff000000, 0xff000000, 0x0e000000, 0, 0, 0, 0x007fff7f,
+    };
+    uint32_t of_error[ENTRY_WORDS] = {
+        0xff000000, ~0u, ~0u, ~0u, 0, ~0u, 0, 0x007fff7f,
+    };
+    Tavor *t = cq->ring.object.card;
+    bool failed = tavor_get(cqe, CQE_OPCODE) >= CQE_OPCODE_RECEIVE_ERROR;
+
+    /*
+     * libmthca compares the whole QP word when it removes a QP's entries, and
+     * no kernel driver can change that.
+     */
+    if (!tavor_uar_is_kernel(t, cq->ring.uar)) {
+        of_error[0] = 0;
+    }
+    tavor_readings_add_junk(t, cqe, failed ? of_error : of_success);
+}
+
 bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
 {
     if (tavor_get(cq->ring.context, RING_STATUS)) {
@@ -69,6 +90,9 @@ bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
     if (tavor_ring_is_full(&cq->ring)) {
         tavor_cq_fail(cq, CQ_ERROR_OVERRUN);
         return false;
+    }
+    if (cq->ring.object.card->readings.reserved_bits_junk) {
+        cqe_add_junk(cq, cqe);
     }
     if (!tavor_ring_push(&cq->ring, cqe)) {
         tavor_cq_fail(cq, CQ_ERROR_ACCESS);
@@ -100,7 +124,7 @@ void tavor_cq_arm(TavorCQ *cq, TavorCQState state, uint32_t threshold,
         cq->state = state;
         cq->threshold = threshold;
     }
-    if (!cq->ring.object.card->cq_refire && threshold == 1) {
+    if (cq->ring.object.card->readings.cq_refire_off && threshold == 1) {
         unpolled = MIN(unpolled, cq->since_notified);
     }
     if (state == CQ_ARMED ? unpolled >= threshold

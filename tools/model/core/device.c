@@ -33,6 +33,8 @@ static void reset_card_state(Tavor *t)
     t->reads_all_ones = false;
     memset(t->error_buffer, 0, sizeof(t->error_buffer));
     memset(t->latches, 0, sizeof(t->latches));
+    t->posted_count = 0;
+    timer_del(&t->posted_timer);
     pci_irq_deassert(PCI_DEVICE(t));
 }
 
@@ -124,6 +126,12 @@ static void tavor_power_on(Tavor *t)
     timer_init_ns(&t->reset_timer, QEMU_CLOCK_VIRTUAL, reset_timer_expired, t);
     timer_init_ns(&t->catastrophe_timer, QEMU_CLOCK_VIRTUAL,
                   tavor_fault_catastrophe, t);
+    timer_init_ns(&t->posted_timer, QEMU_CLOCK_VIRTUAL,
+                  tavor_uar_enter_and_deliver_posted, t);
+    tavor_readings_choose(t);
+    if (t->readings.translations_cached && !t->cache) {
+        t->cache = tavor_cache_new();
+    }
     tavor_engine_init(t);
     tavor_firmware_reset(t);
     for (int i = 0; i < TAVOR_PORTS; i++) {
@@ -247,6 +255,7 @@ static void tavor_instance_finalize(Object *obj)
     g_byte_array_unref(t->local_packets);
     g_byte_array_unref(t->local_delivering);
     g_free(t->power_on_fault);
+    g_free(t->cache);
     g_free(t->family_state);
 }
 
@@ -262,7 +271,7 @@ static const Property card_properties[] = {
     DEFINE_PROP_UINT8("inta-pin", Tavor, inta_pin, 63),
     DEFINE_PROP_UINT16("static-rates", Tavor, static_rates, 0x3),
     DEFINE_PROP_UINT32("reset-ms", Tavor, reset_ms, 90),
-    DEFINE_PROP_BOOL("cq-refire", Tavor, cq_refire, true),
+    DEFINE_PROP_UINT32("reading", Tavor, reading_seed, 0),
     DEFINE_PROP_CHR("cable1", Tavor, ports[0].cable.socket),
     DEFINE_PROP_CHR("cable2", Tavor, ports[1].cable.socket),
     DEFINE_PROP_BOOL("loopback", Tavor, loopback, false),
@@ -296,6 +305,7 @@ static void tavor_class_init(ObjectClass *class, void *data G_GNUC_UNUSED)
     object_class_property_add_str(class, "stats", tavor_get_stats, NULL);
     object_class_property_add_str(class, "fault", NULL, tavor_set_fault);
     object_class_property_add_str(class, "cable", NULL, tavor_set_cable);
+    tavor_readings_add_properties(class);
 }
 
 static const TypeInfo card_types[] = {

@@ -80,6 +80,7 @@ enum {
     RING_WRITE_FAILED = 10,
 
     ENTRY_SIZE = 32,
+    ENTRY_WORDS = ENTRY_SIZE / 4,
     ENTRY_OWNED_BY_CARD = 0x80,
 };
 

@@ -11,12 +11,18 @@ enum {
     HIGH_PIN = 63,
     FIRST_VECTOR = 0x80,
     LAST_VECTOR = 0xbf,
+    /* No shipped driver has used an MSI-X vector above this. */
+    LAST_PROVEN_VECTOR = 2,
 };
+
+bool tavor_interrupt_is_intx(unsigned selector)
+{
+    return selector <= LAST_LOW_PIN || selector == HIGH_PIN;
+}
 
 bool tavor_interrupt_is_valid(unsigned selector)
 {
-    return selector <= LAST_LOW_PIN || selector == NO_INTERRUPT ||
-           selector == HIGH_PIN ||
+    return tavor_interrupt_is_intx(selector) || selector == NO_INTERRUPT ||
            (selector >= FIRST_VECTOR && selector <= LAST_VECTOR);
 }
 
@@ -28,6 +34,10 @@ static bool send_msi_or_msix(Tavor *t, unsigned vector)
         return false;
     }
     if (msix_enabled(pci) && vector < TAVOR_VECTORS) {
+        if (t->readings.high_vectors_lost && vector > LAST_PROVEN_VECTOR &&
+            vector % 2) {
+            return false;
+        }
         msix_notify(pci, vector);
     } else if (msi_enabled(pci) &&
                vector < MIN(msi_nr_vectors_allocated(pci), TAVOR_VECTORS)) {

@@ -459,8 +459,9 @@ TavorStatus tavor_conf_special_qp(Tavor *t, TavorCommand *cmd)
     if (cmd->modifier) {
         status = tavor_object_check_number(t, cmd, TABLE_QP, cmd->modifier);
     }
-    if (!status) {
-        t->special_qps[cmd->op_modifier] = cmd->modifier;
+    if (status) {
+        return status;
     }
-    return status;
+    t->special_qps[cmd->op_modifier] = cmd->modifier;
+    return cmd->modifier ? STATUS_OK : tavor_readings_release_status(t);
 }

@@ -177,6 +177,7 @@ void tavor_wqe_fail(TavorQP *qp, bool is_send, TavorWQELink link,
 
 /* send.c */
 TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position);
+bool tavor_send_inspect(TavorQP *qp, TavorWQELink link, uint8_t *wqe);
 void tavor_send_complete(TavorQP *qp);
 void tavor_send_flush(TavorQP *qp);
 void tavor_send_discard(TavorQP *qp);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Memory regions and windows. The MPT and the MTT are read afresh on every
- * access, since the driver may write to both directly.
+ * Memory regions and windows. The driver may write to the MPT and the MTT
+ * directly, so every access reads them afresh, unless translations are cached.
  */
 #include "qemu/osdep.h"
 #include "family.h"
@@ -17,6 +17,7 @@ typedef struct TavorRegion {
     TavorObject object;
     IntervalTreeNode mtt;       /* in Tavor.mtt_claims if it has entries */
     uint64_t entries;
+    uint64_t changed;           /* the cache's stamp at the card's last write */
 } TavorRegion;
 
 /* Here and below, a key is in the form that the MPT holds. */
@@ -32,8 +33,24 @@ static void mpt_read(Tavor *t, uint32_t key, uint8_t *mpt)
     tavor_context_read(t, mpt_offset(t, key), mpt, MPT_SIZE);
 }
 
+/* The region of @key's table entry, or NULL if that entry is never cached. */
+static TavorRegion *cacheable_region(Tavor *t, uint32_t key)
+{
+    if (!t->cache) {
+        return NULL;
+    }
+    return tavor_object_find(t, TABLE_MPT,
+                             tavor_object_index(t, TABLE_MPT, key));
+}
+
+/* The card's own writes keep its cache right. */
 static void mpt_write(Tavor *t, uint32_t key, const uint8_t *mpt)
 {
+    TavorRegion *region = cacheable_region(t, key);
+
+    if (region) {
+        region->changed = tavor_cache_next_stamp(t->cache);
+    }
     tavor_context_write(t, mpt_offset(t, key), mpt, MPT_SIZE);
 }
 
@@ -43,6 +60,24 @@ static bool mpt_lookup(Tavor *t, uint32_t key, uint8_t *mpt)
     mpt_read(t, key, mpt);
     return tavor_get(mpt, MPT_STATUS) != MPT_INVALID &&
            tavor_get(mpt, MPT_KEY) == key;
+}
+
+/* As mpt_lookup(), but through the cache. */
+static bool translation_lookup(Tavor *t, uint32_t key, TavorTranslation *found)
+{
+    TavorRegion *region = cacheable_region(t, key);
+
+    if (region && tavor_cache_find_mpt(t->cache, key, region->changed, found)) {
+        return true;
+    }
+    if (!mpt_lookup(t, key, found->mpt)) {
+        return false;
+    }
+    found->stamp = 0;
+    if (region) {
+        tavor_cache_add_mpt(t->cache, found);
+    }
+    return true;
 }
 
 static unsigned mpt_page_shift(const uint8_t *mpt)
@@ -59,11 +94,13 @@ static bool mpt_covers(const uint8_t *mpt, uint64_t address, uint64_t size)
            address - start <= length - size;
 }
 
-/* If the access is allowed, @mpt is left with the region that translates it. */
+/* If the access is allowed, @found is the region that translates it. */
 static bool region_authorize(Tavor *t, const TavorAccess *access, uint64_t size,
-                             uint8_t *mpt)
+                             TavorTranslation *found)
 {
-    if (!mpt_lookup(t, t->family->mpt_key(access->key), mpt) ||
+    const uint8_t *mpt = found->mpt;
+
+    if (!translation_lookup(t, t->family->mpt_key(access->key), found) ||
         tavor_get(mpt, MPT_PD) != access->pd ||
         !(tavor_get(mpt, MPT_RIGHTS) & access->right) ||
         !mpt_covers(mpt, access->address, size)) {
@@ -74,29 +111,54 @@ static bool region_authorize(Tavor *t, const TavorAccess *access, uint64_t size,
     }
     /* A window serves only remote accesses, through the region under it. */
     return access->right & REMOTE_RIGHTS &&
-           mpt_lookup(t, tavor_get(mpt, MPT_REGION_KEY), mpt) &&
+           translation_lookup(t, tavor_get(mpt, MPT_REGION_KEY), found) &&
            mpt_covers(mpt, access->address, size);
 }
 
 bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size)
 {
-    uint8_t mpt[MPT_SIZE];
+    TavorTranslation found;
 
-    return region_authorize(t, access, size, mpt);
+    return region_authorize(t, access, size, &found);
 }
 
-static bool region_find_page(Tavor *t, const uint8_t *mpt, uint64_t address,
-                             uint64_t *page)
+/* Returns 0 for an entry outside context memory. */
+static uint64_t mtt_read(Tavor *t, const uint8_t *mpt, uint64_t index)
 {
-    unsigned shift = mpt_page_shift(mpt);
-    uint64_t index = (address >> shift) - (ldq_be_p(mpt + MPT_START) >> shift);
-    uint64_t mtt = t->family->mtt_address(mpt) + index * MTT_SIZE;
+    uint64_t address = t->family->mtt_address(mpt) + index * MTT_SIZE;
     uint64_t offset, entry = 0;
 
-    if (t->family->context_offset(t, mtt, MTT_SIZE, &offset)) {
+    if (t->family->context_offset(t, address, MTT_SIZE, &offset)) {
         tavor_context_read(t, offset, &entry, MTT_SIZE);
-        entry = be64_to_cpu(entry);
     }
+    return be64_to_cpu(entry);
+}
+
+/* As mtt_read(), but through the cache. */
+static uint64_t mtt_lookup(Tavor *t, const TavorTranslation *region,
+                           uint64_t index)
+{
+    uint64_t entry;
+
+    if (!region->stamp) {
+        return mtt_read(t, region->mpt, index);
+    }
+    entry = tavor_cache_find_mtt(t->cache, region->stamp, index);
+    if (!(entry & MTT_PRESENT)) {
+        entry = mtt_read(t, region->mpt, index);
+        tavor_cache_add_mtt(t->cache, region->stamp, index, entry);
+    }
+    return entry;
+}
+
+static bool region_find_page(Tavor *t, const TavorTranslation *region,
+                             uint64_t address, uint64_t *page)
+{
+    const uint8_t *mpt = region->mpt;
+    unsigned shift = mpt_page_shift(mpt);
+    uint64_t index = (address >> shift) - (ldq_be_p(mpt + MPT_START) >> shift);
+    uint64_t entry = mtt_lookup(t, region, index);
+
     *page = entry & ~0xfffULL;
     if (!(entry & MTT_PRESENT) || extract64(*page, 0, shift)) {
         tavor_violation(t, VIOLATION_DMA,
@@ -112,20 +174,20 @@ bool tavor_region_copy(Tavor *t, const TavorAccess *access, void *buf,
                        size_t size, bool write)
 {
     uint64_t address = access->address;
-    uint8_t mpt[MPT_SIZE];
+    TavorTranslation region;
 
-    if (!region_authorize(t, access, size, mpt)) {
+    if (!region_authorize(t, access, size, &region)) {
         return false;
     }
-    if (tavor_get(mpt, MPT_PHYSICAL)) {
+    if (tavor_get(region.mpt, MPT_PHYSICAL)) {
         return !size || tavor_dma(t, address, buf, size, write);
     }
     while (size) {
-        uint64_t page, page_size = BIT_ULL(mpt_page_shift(mpt));
+        uint64_t page, page_size = BIT_ULL(mpt_page_shift(region.mpt));
         uint64_t offset = address & (page_size - 1);
         size_t part = MIN(size, page_size - offset);
 
-        if (!region_find_page(t, mpt, address, &page) ||
+        if (!region_find_page(t, &region, address, &page) ||
             !tavor_dma(t, page + offset, buf, part, write)) {
             return false;
         }
@@ -364,6 +426,14 @@ TavorStatus tavor_hw2sw_mpt(Tavor *t, TavorCommand *cmd)
     tavor_set(mpt, MPT_STATUS, MPT_INVALID);
     mpt_write(t, cmd->modifier, mpt);
     return tavor_object_release(t, cmd, TABLE_MPT);
+}
+
+TavorStatus tavor_sync_tpt(Tavor *t, TavorCommand *cmd G_GNUC_UNUSED)
+{
+    if (t->cache) {
+        tavor_cache_drop_all(t->cache);
+    }
+    return STATUS_OK;
 }
 
 /* Moves entries between the table and the body of a mailbox. */

@@ -46,9 +46,9 @@ static void ring_check_owner(TavorRing *ring, uint32_t index)
     }
 }
 
-bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
+bool tavor_ring_write(TavorRing *ring, uint32_t counter, uint8_t *entry)
 {
-    uint32_t index = tavor_ring_slot(ring, ring->producer);
+    uint32_t index = tavor_ring_slot(ring, counter);
     uint64_t offset = (uint64_t)index * ENTRY_SIZE;
     const size_t body = ENTRY_SIZE - 1;
 
@@ -58,7 +58,12 @@ bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
     }
     /* A vCPU that sees the owner byte must see the rest. */
     smp_wmb();
-    if (!ring_copy(ring, offset + body, entry + body, 1, true)) {
+    return ring_copy(ring, offset + body, entry + body, 1, true);
+}
+
+bool tavor_ring_push(TavorRing *ring, uint8_t *entry)
+{
+    if (!tavor_ring_write(ring, ring->producer, entry)) {
         return false;
     }
     ring->producer++;

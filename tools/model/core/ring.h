@@ -27,6 +27,11 @@ typedef struct TavorEQ {
     TavorRing ring;
     TavorEQState state;
     uint32_t lost_events;       /* saturates */
+    QEMUTimer refire_timer;
+    /* The newest entry, if its interrupt has overtaken it. */
+    bool has_late_entry;
+    uint8_t late_entry[ENTRY_SIZE];
+    QEMUTimer late_timer;
 } TavorEQ;
 
 typedef enum TavorCQState {
@@ -78,6 +83,7 @@ static inline uint32_t tavor_ring_used(const TavorRing *ring)
 
 /* ring.c */
 bool tavor_ring_is_full(const TavorRing *ring);
+bool tavor_ring_write(TavorRing *ring, uint32_t counter, uint8_t *entry);
 bool tavor_ring_push(TavorRing *ring, uint8_t *entry);
 bool tavor_ring_consume(TavorRing *ring, uint32_t count);
 
@@ -88,6 +94,9 @@ void tavor_event_raise(Tavor *t, TavorEvent type, uint32_t object);
 void tavor_event_catastrophic(Tavor *t);
 void tavor_eq_overflow(TavorEQ *eq);
 void tavor_eq_arm(TavorEQ *eq, TavorEQState state);
+void tavor_eq_write_late_entry(TavorEQ *eq);
+/* Such a refusal is no violation: a driver can only try, and fall back. */
+bool tavor_eq_refuses_state(const Tavor *t, TavorEQState state);
 /* The common parts of SW2HW_EQ and HW2SW_EQ. */
 TavorStatus tavor_eq_check(Tavor *t, const TavorCommand *cmd, bool state_is_ok);
 TavorEQ *tavor_eq_new(Tavor *t, const TavorCommand *cmd, uint32_t uar);

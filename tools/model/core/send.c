@@ -62,12 +62,19 @@ static TavorSyndrome send_parse(TavorQP *qp, TavorSend *send)
     return SYNDROME_NONE;
 }
 
-/* Returns NULL if the WQE cannot be read, which fails the QP. */
-TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
+static TavorSend *send_new(TavorWQELink link)
 {
     TavorSend *send = g_malloc0(sizeof(*send) + link.units * WQE_UNIT);
 
     send->link = link;
+    return send;
+}
+
+/* Returns NULL if the WQE cannot be read, which fails the QP. */
+TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
+{
+    TavorSend *send = send_new(link);
+
     send->position = position;
     QTAILQ_INSERT_TAIL(&qp->sq.fetched, send, entry);
     qp->sq.fetched_count++;
@@ -77,6 +84,26 @@ TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
     }
     send->syndrome = send_parse(qp, send);
     return send;
+}
+
+/*
+ * Reads a WQE that will only be flushed into @wqe, and checks it. Returns false
+ * if it cannot be read. Connected QPs are not checked further, since drivers
+ * drain them with requests that the QP may never have been allowed to send.
+ */
+bool tavor_send_inspect(TavorQP *qp, TavorWQELink link, uint8_t *wqe)
+{
+    g_autofree TavorSend *send = send_new(link);
+
+    if (!tavor_wqe_read(qp, NULL, link, send->wqe)) {
+        return false;
+    }
+    memcpy(wqe, send->wqe, link.units * WQE_UNIT);
+    if (!qp_is_connected(qp) && link.opcode != SEND_NOP) {
+        send->syndrome = send_parse(qp, send);
+        tavor_datagram_inspect(qp, send);
+    }
+    return true;
 }
 
 static void send_free_oldest(TavorSendQueue *sq)

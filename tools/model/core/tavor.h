@@ -13,8 +13,10 @@
 #include "qemu/interval-tree.h"
 #include "qemu/units.h"
 #include "../wire/port.h"
+#include "cache.h"
 #include "fault.h"
 #include "formats.h"
+#include "readings.h"
 #include "region.h"
 #include "table.h"
 
@@ -37,6 +39,7 @@ enum {
     FIRMWARE_PAGE = 0,
     MASTER_PAGE = 1,            /* may ring the doorbell of any object */
     SCRATCH_ENTRY_SIZE = 32,
+    MAX_POSTED_DOORBELLS = 64,
     MAX_EQS = 64,
 
     ERROR_BUFFER = 0x82a50,
@@ -59,6 +62,12 @@ typedef struct TavorUARLatch {
     uint32_t word;
     uint8_t offset;             /* of its doorbell; 0 while empty */
 } TavorUARLatch;
+
+/* A doorbell that has been written, and has not yet reached the card. */
+typedef struct TavorPostedDoorbell {
+    uint32_t page, offset;
+    uint64_t value;
+} TavorPostedDoorbell;
 
 typedef struct TavorCommandType TavorCommandType;
 typedef struct TavorFamily TavorFamily;
@@ -86,9 +95,12 @@ struct Tavor {
     uint64_t guid;
     uint32_t ddr_mib, reset_ms;
     uint8_t inta_pin;
-    bool ddr_hidden, has_msix, has_srq, loopback, cq_refire;
+    bool ddr_hidden, has_msix, has_srq, loopback;
     char *capture_path, *power_on_fault, *firmware_text;
     uint16_t firmware[3];       /* firmware_text, if there is one, parsed */
+    uint32_t reading_seed;
+    uint32_t readings_named;    /* bit n: the nth point was set by its name */
+    TavorReadings readings;
 
     /* Chosen once, from device_id */
     const TavorChip *chip;
@@ -113,6 +125,9 @@ struct Tavor {
     uint64_t event_causes;      /* bit n: EQ n has interrupted */
     uint32_t error_buffer[ERROR_BUFFER_WORDS];
     TavorUARLatch latches[MAX_UARS];
+    TavorPostedDoorbell posted[MAX_POSTED_DOORBELLS];
+    unsigned posted_count;
+    QEMUTimer posted_timer;
     bool firmware_dead, reads_all_ones;
 
     /* Firmware */
@@ -126,6 +141,8 @@ struct Tavor {
     /* The ranges of context memory that live regions and QPs use. */
     IntervalTreeRoot mtt_claims, rdb_claims;
     uint64_t mtt_entries;
+    TavorCache *cache;          /* NULL unless translations are cached */
+    uint32_t junk_state;        /* of the generator of junk in reserved bits */
     int8_t event_map[EVENT_TYPES];      /* an EQ number, or negative */
     uint8_t eqs_on_uar[MAX_UARS];
     DECLARE_BITMAP(uars_used, MAX_UARS);        /* since INIT_HCA */
@@ -190,6 +207,9 @@ bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write);
 
 /* uar.c */
 void tavor_uar_write(Tavor *t, hwaddr address, uint64_t value, unsigned size);
+/* The first is for the BARs' handlers, the second for any other caller. */
+void tavor_uar_deliver_posted(Tavor *t);
+void tavor_uar_enter_and_deliver_posted(void *card);
 uint32_t tavor_uar_count(const Tavor *t);
 bool tavor_uar_is_kernel(const Tavor *t, uint32_t page);
 
@@ -203,6 +223,7 @@ void tavor_engine_leave(Tavor *t, bool was_engaged);
 
 /* interrupt.c */
 bool tavor_interrupt_is_valid(unsigned selector);
+bool tavor_interrupt_is_intx(unsigned selector);
 void tavor_interrupt_raise(Tavor *t, unsigned selector);
 
 /* dma.c */

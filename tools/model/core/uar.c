@@ -4,6 +4,8 @@
 #include "family.h"
 #include "../trace.h"
 
+enum { POSTED_DELAY_NS = 100 * SCALE_US };
+
 uint32_t tavor_uar_count(const Tavor *t)
 {
     return MAX_UARS >> tavor_get(t->hca, HCA_LOG_UAR_PAGE);
@@ -70,6 +72,46 @@ static void uar_ring_doorbell(Tavor *t, uint32_t page, unsigned offset,
     }
 }
 
+void tavor_uar_deliver_posted(Tavor *t)
+{
+    if (!t->posted_count) {
+        return;
+    }
+    for (unsigned i = 0; i < t->posted_count; i++) {
+        const TavorPostedDoorbell *posted = &t->posted[i];
+
+        uar_ring_doorbell(t, posted->page, posted->offset, posted->value);
+    }
+    t->posted_count = 0;
+    timer_del(&t->posted_timer);
+}
+
+void tavor_uar_enter_and_deliver_posted(void *card)
+{
+    Tavor *t = card;
+
+    /* The card can be at work, if it aims an interrupt at its own registers. */
+    if (t->posted_count && !tavor_engine_enter(t)) {
+        tavor_uar_deliver_posted(t);
+        tavor_engine_leave(t, false);
+    }
+}
+
+static void uar_take_doorbell(Tavor *t, uint32_t page, unsigned offset,
+                              uint64_t value)
+{
+    if (!t->readings.doorbells_posted) {
+        uar_ring_doorbell(t, page, offset, value);
+        return;
+    }
+    if (t->posted_count == MAX_POSTED_DOORBELLS) {
+        tavor_uar_deliver_posted(t);
+    }
+    t->posted[t->posted_count++] =
+        (TavorPostedDoorbell) { page, offset, value };
+    timer_mod_anticipate_ns(&t->posted_timer, tavor_now() + POSTED_DELAY_NS);
+}
+
 static bool is_doorbell_offset(const Tavor *t, uint32_t offset)
 {
     return offset / 8 < 8 && t->family->doorbells & BIT(offset / 8);
@@ -99,9 +141,9 @@ void tavor_uar_write(Tavor *t, hwaddr address, uint64_t value, unsigned size)
         }
     }
     if (size == 8) {
-        uar_ring_doorbell(t, page, offset, value);
+        uar_take_doorbell(t, page, offset, value);
     } else if (offset % 8) {
-        uar_ring_doorbell(t, page, latch.offset,
+        uar_take_doorbell(t, page, latch.offset,
                           deposit64(value, 32, 32, latch.word));
     } else {
         t->latches[page] = (TavorUARLatch) { value, offset };

@@ -20,7 +20,7 @@ typedef struct TavorDDR {
 
 /* A chain is the linked WQEs that one send doorbell announces. */
 typedef struct TavorDDRSendQueue {
-    GQueue doorbells;           /* of TavorWQELink: the chains not yet begun */
+    GQueue doorbells;           /* the chains not yet begun */
     uint32_t chains_begun;
     TavorWQELink next;          /* in the present chain; size 0 at its end */
 } TavorDDRSendQueue;

@@ -69,6 +69,7 @@ bool tavor_ddr_eq_doorbell(TavorEQ *eq, unsigned command, uint32_t parameter)
     Tavor *t = eq->ring.object.card;
     TavorCQ *cq;
 
+    tavor_eq_write_late_entry(eq);
     switch (command) {
     case EQ_DOORBELL_ADVANCE:
         t->stats.doorbells_eq_index++;
@@ -80,6 +81,9 @@ bool tavor_ddr_eq_doorbell(TavorEQ *eq, unsigned command, uint32_t parameter)
         tavor_eq_arm(eq, EQ_ARMED);
         return true;
     case EQ_DOORBELL_ALWAYS_ARM:
+        if (tavor_eq_refuses_state(t, EQ_ALWAYS_ARMED)) {
+            return false;
+        }
         tavor_eq_arm(eq, EQ_ALWAYS_ARMED);
         return true;
     case EQ_DOORBELL_DISARM_CQ:
@@ -109,6 +113,9 @@ TavorStatus tavor_ddr_sw2hw_eq(Tavor *t, TavorCommand *cmd)
     if (status) {
         return status;
     }
+    if (tavor_eq_refuses_state(t, state)) {
+        return STATUS_BAD_PARAMETER;
+    }
     eq = tavor_eq_new(t, cmd, uar);
     eq->state = state;
     eq->ring.pd = tavor_get(cmd->in, EQC_PD);
@@ -137,11 +144,16 @@ TavorStatus tavor_ddr_hw2sw_eq(Tavor *t, TavorCommand *cmd)
 
 static bool cq_arm_after(TavorCQ *cq, TavorCQState state, uint32_t last_polled)
 {
-    if (last_polled != USE_CONSUMER_INDEX) {
+    /* The driver never reports the index of a CQ that ignores overruns. */
+    bool has_index = !tavor_get(cq->ring.context, RING_IGNORE_OVERRUN);
+    bool has_parameter = last_polled != USE_CONSUMER_INDEX;
+
+    if (has_index &&
+        (!has_parameter || cq->ring.object.card->readings.cq_arm_by_index)) {
+        tavor_cq_arm(cq, state, 1, tavor_ring_used(&cq->ring));
+    } else if (has_parameter) {
         tavor_cq_arm(cq, state, 1,
                      tavor_ring_after(&cq->ring, last_polled + 1));
-    } else if (!tavor_get(cq->ring.context, RING_IGNORE_OVERRUN)) {
-        tavor_cq_arm(cq, state, 1, tavor_ring_used(&cq->ring));
     } else {
         return false;
     }

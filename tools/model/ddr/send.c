@@ -1,53 +1,92 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Send queues. The model keeps every doorbell, and starts each chain from the
- * doorbell's own description of the first WQE.
+ * doorbell's own description of the first WQE. With send-queue=links, a busy
+ * queue replaces that description by the link that it has fetched.
  */
 #include "qemu/osdep.h"
 #include "ddr.h"
 
-enum { MAX_DOORBELLS = 1 << 16 };
+enum {
+    MAX_DOORBELLS = 1 << 16,
+    /* The WQEs that one flush reads at most, since a chain can be endless. */
+    MAX_INSPECTED = 1024,
+};
+
+typedef struct SendDoorbell {
+    TavorWQELink link;
+    bool rung_in_error;
+} SendDoorbell;
+
+static bool wqe_ends_chain(const uint8_t *wqe)
+{
+    return !tavor_get(wqe, LINK_UNITS) || tavor_get(wqe, LINK_OWN_DOORBELL);
+}
+
+/*
+ * Whether the link in the last WQE of a chain is followed. Linux leaves a link
+ * to the WQE itself after it has rejected a request, so such a link is not.
+ */
+static bool link_is_followed(const TavorQP *qp, const TavorSend *send)
+{
+    return qp->object.card->readings.sends_follow_links && send->link.units &&
+           tavor_wqe_link(send->wqe).units &&
+           tavor_wqe_link(send->wqe).address != send->link.address;
+}
+
+/*
+ * A real card that is still busy may follow the link in the last WQE, and
+ * ignore the doorbell's contents. So the two must agree.
+ */
+static void link_to_next_chain(TavorQP *qp, const TavorSend *send,
+                               TavorWQELink *rung)
+{
+    TavorWQELink link = tavor_wqe_link(send->wqe);
+
+    if (link.address != rung->address || link.units != rung->units ||
+        link.opcode != rung->opcode || link.fence != rung->fence) {
+        tavor_misuse(qp->object.card, qp_get(qp, QPC_UAR), VIOLATION_WQE,
+                     "QP 0x%x: the link in WQE 0x%x is not the doorbell for "
+                     "WQE 0x%x", qp->object.number, send->link.address,
+                     rung->address);
+    }
+    if (link_is_followed(qp, send)) {
+        *rung = link;
+    }
+}
 
 bool tavor_ddr_send_doorbell(TavorQP *qp, TavorWQELink link)
 {
-    GQueue *doorbells = &tavor_ddr_qp(qp)->sq.doorbells;
+    TavorDDRSendQueue *sq = &tavor_ddr_qp(qp)->sq;
+    const TavorSend *newest = QTAILQ_LAST(&qp->sq.fetched);
+    SendDoorbell doorbell = {
+        .link = link,
+        .rung_in_error = qp_state(qp) == QP_ERROR ||
+                         qp_state(qp) == QP_SQ_ERROR,
+    };
 
-    if (qp_state(qp) < QP_RTS || doorbells->length >= MAX_DOORBELLS) {
+    if (qp_state(qp) < QP_RTS || sq->doorbells.length >= MAX_DOORBELLS) {
         return false;
     }
-    g_queue_push_tail(doorbells, g_memdup2(&link, sizeof(link)));
+    /* The card has its own copy of this link, from when it fetched the WQE. */
+    if (newest && !sq->next.units && !sq->doorbells.length &&
+        link_is_followed(qp, newest)) {
+        link_to_next_chain(qp, newest, &doorbell.link);
+    }
+    g_queue_push_tail(&sq->doorbells, g_memdup2(&doorbell, sizeof(doorbell)));
     tavor_qp_wake(qp);
     return true;
 }
 
 static bool begin_chain(TavorDDRSendQueue *sq)
 {
-    g_autofree TavorWQELink *link = g_queue_pop_head(&sq->doorbells);
+    g_autofree SendDoorbell *doorbell = g_queue_pop_head(&sq->doorbells);
 
-    if (link) {
-        sq->next = *link;
+    if (doorbell) {
+        sq->next = doorbell->link;
         sq->chains_begun++;
     }
-    return link;
-}
-
-/*
- * A real card that is still busy follows the link in the last WQE, and ignores
- * the doorbell's contents. So the two must agree.
- */
-static void check_link_to_next_chain(TavorQP *qp, const TavorSend *send)
-{
-    const TavorWQELink *rung =
-        g_queue_peek_head(&tavor_ddr_qp(qp)->sq.doorbells);
-    TavorWQELink link = tavor_wqe_link(send->wqe);
-
-    if (rung && (link.address != rung->address || link.units != rung->units ||
-                 link.opcode != rung->opcode || link.fence != rung->fence)) {
-        tavor_misuse(qp->object.card, qp_get(qp, QPC_UAR), VIOLATION_WQE,
-                     "QP 0x%x: the link in WQE 0x%x is not the doorbell for "
-                     "WQE 0x%x", qp->object.number, send->link.address,
-                     rung->address);
-    }
+    return doorbell;
 }
 
 TavorSend *tavor_ddr_fetch_send(TavorQP *qp)
@@ -63,11 +102,31 @@ TavorSend *tavor_ddr_fetch_send(TavorQP *qp)
         return NULL;
     }
     sq->next = tavor_wqe_link(send->wqe);
-    if (!sq->next.units || tavor_get(send->wqe, LINK_OWN_DOORBELL)) {
-        check_link_to_next_chain(qp, send);
+    if (wqe_ends_chain(send->wqe)) {
+        SendDoorbell *waiting = g_queue_peek_head(&sq->doorbells);
+
+        if (waiting) {
+            link_to_next_chain(qp, send, &waiting->link);
+        }
         sq->next.units = 0;
     }
     return send;
+}
+
+static void inspect_chains_rung_in_error(TavorQP *qp)
+{
+    int budget = MAX_INSPECTED;
+
+    for (GList *at = tavor_ddr_qp(qp)->sq.doorbells.head; at; at = at->next) {
+        const SendDoorbell *doorbell = at->data;
+        TavorWQELink link = doorbell->link;
+        uint8_t wqe[WQE_MAX_SIZE];
+
+        while (doorbell->rung_in_error && budget-- > 0 &&
+               tavor_send_inspect(qp, link, wqe) && !wqe_ends_chain(wqe)) {
+            link = tavor_wqe_link(wqe);
+        }
+    }
 }
 
 /* One error CQE stands for the rest of its chain and for a count of others. */
@@ -75,7 +134,11 @@ void tavor_ddr_flush_sends(TavorQP *qp)
 {
     TavorDDRSendQueue *sq = &tavor_ddr_qp(qp)->sq;
     const TavorSend *oldest = QTAILQ_FIRST(&qp->sq.fetched);
+    Tavor *t = qp->object.card;
 
+    if (t->readings.flushed_wqes_read && tavor_can_dma(t)) {
+        inspect_chains_rung_in_error(qp);
+    }
     if (oldest) {
         tavor_wqe_fail(qp, true, oldest->link, oldest->syndrome,
                        sq->chains_begun - oldest->position +

@@ -5,6 +5,9 @@
 
 #define QKEY_FROM_CONTEXT BIT(31)
 
+/* An LRH, a BTH and a DETH. */
+enum { MIN_DATAGRAM_HEADERS = 28 };
+
 /* Without a GRH, drivers end the GID in 2, in one byte order or the other. */
 static bool vector_has_valid_gid(const uint8_t *vector)
 {
@@ -115,6 +118,45 @@ TavorSyndrome tavor_datagram_send(TavorQP *qp, const TavorSend *send)
 {
     return qp_service(qp) == SERVICE_UD ? send_ud(qp, send)
                                         : send_mlx(qp, send);
+}
+
+static bool ud_has_valid_vector(TavorQP *qp, const TavorSend *send)
+{
+    uint8_t vector[PATH_SIZE];
+
+    return qp_family(qp)->read_address_vector(qp, send->wqe, vector) &&
+           !check_address_vector(qp, vector, 0);
+}
+
+static bool mlx_has_headers(TavorQP *qp, const TavorSend *send)
+{
+    uint8_t headers[MIN_DATAGRAM_HEADERS];
+
+    return tavor_gather(qp, &send->data, 0, headers, sizeof(headers)) &&
+           tavor_get(headers, LRH_NEXT_HEADER) >= NEXT_HEADER_BTH;
+}
+
+/*
+ * Checks a send that will only be flushed. Its length does not matter: a QP
+ * that failed before RTR has no MTU.
+ */
+void tavor_datagram_inspect(TavorQP *qp, const TavorSend *send)
+{
+    const char *problem;
+
+    if (send->syndrome && send->syndrome != SYNDROME_LOCAL_LENGTH) {
+        problem = "is not a well-formed send";
+    } else if (qp_service(qp) == SERVICE_UD) {
+        problem = ud_has_valid_vector(qp, send) ? NULL
+                                                : "has no valid address vector";
+    } else {
+        problem = mlx_has_headers(qp, send) ? NULL : "has no headers";
+    }
+    if (problem) {
+        tavor_misuse(qp->object.card, qp_get(qp, QPC_UAR), VIOLATION_WQE,
+                     "QP 0x%x: the flushed WQE 0x%x %s", qp->object.number,
+                     send->link.address, problem);
+    }
 }
 
 /* The buffer's first 40 bytes are for the GRH, even if there is none. */

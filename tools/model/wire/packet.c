@@ -4,9 +4,6 @@
 #include "packet.h"
 
 enum {
-    NEXT_HEADER_BTH = 2,
-    NEXT_HEADER_GRH = 3,
-
     BTH_SIZE = 12,
     BTH_OPCODE = FLD(0x00, 31, 24),
     BTH_SOLICITED = FLAG(0x00, 23),

@@ -15,6 +15,9 @@ enum {
     LRH_WORDS = FLD(0x04, 26, 16),
     LRH_SLID = FLD(0x04, 15, 0),
 
+    NEXT_HEADER_BTH = 2,
+    NEXT_HEADER_GRH = 3,
+
     GRH_SIZE = 40,
     GRH_VERSION = FLD(0x00, 31, 28),
     GRH_CLASS_AND_FLOW = FLD(0x00, 27, 0),

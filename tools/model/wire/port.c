@@ -179,7 +179,7 @@ TavorStatus tavor_init_ib(Tavor *t, TavorCommand *cmd)
         t->system_guid = ldq_be_p(cmd->in + INIT_SYSTEM_GUID);
     }
     port_set_limits(port, mtu, widths, lanes);
-    port->open = true;
+    port->open = port->tables_sized = true;
     tavor_port_train(port, true);
     return STATUS_OK;
 }
@@ -193,7 +193,7 @@ TavorStatus tavor_close_ib(Tavor *t, TavorCommand *cmd)
     }
     port->open = false;
     tavor_port_train(port, false);
-    return STATUS_OK;
+    return tavor_readings_release_status(t);
 }
 
 TavorStatus tavor_set_ib(Tavor *t, TavorCommand *cmd)

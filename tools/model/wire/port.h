@@ -49,6 +49,7 @@ typedef struct TavorPort {
     TavorCable cable;
 
     bool open;                  /* between INIT_IB and CLOSE_IB */
+    bool tables_sized;          /* INIT_IB has given the sizes of the tables */
     uint8_t training_widths;    /* offered to the peer; 0 while disabled */
 
     uint8_t info[SMP_DATA_SIZE];

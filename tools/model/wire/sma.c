@@ -213,6 +213,12 @@ static uint16_t sma_table_block(uint8_t *data, bool set, uint8_t *table,
     return 0;
 }
 
+static bool block_is_too_early(const TavorPort *port, uint32_t block)
+{
+    return port->card->readings.early_tables_refused && block &&
+           !port->tables_sized;
+}
+
 uint16_t tavor_sma_process(TavorPort *port, uint8_t *mad, bool hide_key)
 {
     unsigned attribute = tavor_get(mad, MAD_ATTRIBUTE);
@@ -234,9 +240,15 @@ uint16_t tavor_sma_process(TavorPort *port, uint8_t *mad, bool hide_key)
     case ATTRIBUTE_PORT_INFO:
         return sma_port_info(port, data, modifier, set, hide_key);
     case ATTRIBUTE_GUID_INFO:
+        if (block_is_too_early(port, modifier)) {
+            return MAD_BAD_FIELD;
+        }
         return sma_table_block(data, set, port->guids, sizeof(port->guids),
                                modifier, 8);
     case ATTRIBUTE_PKEY_TABLE:
+        if (block_is_too_early(port, modifier & 0xffff)) {
+            return MAD_BAD_FIELD;
+        }
         return sma_table_block(data, set, port->pkeys, sizeof(port->pkeys),
                                modifier & 0xffff, 0);
     case ATTRIBUTE_SL_TO_VL:

@@ -50,6 +50,7 @@ void tavor_responder_discard(TavorQP *qp);
 
 /* datagram.c */
 TavorSyndrome tavor_datagram_send(TavorQP *qp, const TavorSend *send);
+void tavor_datagram_inspect(TavorQP *qp, const TavorSend *send);
 void tavor_datagram_receive(TavorQP *qp, TavorPort *port,
                             const TavorPacket *packet);
 void tavor_datagram_receive_special(TavorPort *port, const TavorPacket *packet);

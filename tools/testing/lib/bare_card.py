@@ -45,7 +45,7 @@ OPCODES = dict(
     INIT2RTR=0x1a, RTR2RTS=0x1b, RTS2RTS=0x1c, TO_ERROR=0x1e, RTS2SQD=0x1f,
     TO_RESET=0x21, QUERY_QP=0x22, CONF_SPECIAL_QP=0x23, MAD_IFC=0x24,
     WRITE_MGM=0x26, MGID_HASH=0x27, RESIZE_CQ=0x2c, NOP=0x31, SW2HW_SRQ=0x35,
-    ARM_SRQ=0x40)
+    ARM_SRQ=0x40, CLOSE_IB=0x0a, SYNC_TPT=0x2f)
 
 Packet = namedtuple("Packet", "opcode qpn psn body")
 
@@ -204,6 +204,10 @@ class BareCard:
         return {name: int(value)
                 for name, value in map(str.split, text.splitlines())}
 
+    def readings(self):
+        text = self.qmp("qom-get", path="card", property="readings")
+        return dict(map(str.split, text.splitlines()))
+
     def violations(self):
         """The count of each kind that has been called."""
         return {name.removeprefix("violations_"): count
@@ -258,15 +262,16 @@ class BareCard:
         self.send_frame(1, 3)
         for state in 3, 4:
             self.mad(smp(2, 0x15, port_info(state)))
-        assert self.events() == [(0x09, 0)]
+        self.run(MS)
+        assert [kind for kind, _ in self.events()] == [0x09]
 
     def _new_ring(self, address, log):
         self.write(address, (bytes(31) + b"\x80") * (1 << log))
         self._consumed[address] = 0
 
-    def create_eq(self, eqn, address, state=1, log=LOG_RING):
+    def create_eq(self, eqn, address, state=1, log=LOG_RING, selector=63):
         self._new_ring(address, log)
-        self.must("SW2HW_EQ", box({0: state << 8, 8: address, 0x14: 63,
+        self.must("SW2HW_EQ", box({0: state << 8, 8: address, 0x14: selector,
                                    0x0c: log << 24 | KERNEL_PAGE}), eqn)
 
     def create_cq(self, cqn, address, log=LOG_RING, page=KERNEL_PAGE, eqn=0):

@@ -3,7 +3,8 @@
 
 Pure noise would die at the first check, so most of it is valid work with a few
 bits changed. The model is built with ASan and UBSan. All seeds but the run's
-own are fixed, since not every one reaches all of DEEP.
+own are fixed, since not every one reaches all of DEEP. Each seed also picks the
+card's readings, and seeds 0 to 3 have all of them.
 """
 
 import random
@@ -175,13 +176,14 @@ class Sweep:
         context = self.card.qp_box(
             QPS[qpn][0], qpn, QPS[qpn][1] | {0: QPS[qpn][0] << 16 | self.pick(
                 (0, 1, 3)) << 11}, self.dice.getrandbits(17))
-        ring = box({0: 0x100, 8: self.pick((CQ_RING, EQ_RING)), 0x1c: KEY,
+        ring = box({0: self.pick((0x100, 0x100, 0x300)), 0x1c: KEY,
+                    8: self.pick((CQ_RING, EQ_RING)),
                     0x0c: self.dice.randrange(10) << 24 | 2}, 64)
         opcodes, given, modifier = self.pick((
             ([*range(0x19, 0x23), 0x2d, 0x38], context, qpn),
             ([*range(0x19, 0x23), 0x2d, 0x38], context, qpn),
             ((0x0d, 0x0e, 0x0f, 0x39), self.paged_region()[:64], PAGED_KEY),
-            ((0x10, 0x11), words(0, MTT + 1024, 0, 0), 4),
+            ((0x10, 0x11, 0x2f), words(0, MTT + 1024, 0, 0), 4),
             (range(0x12, 0x16), ring, self.pick((0, 1))),
             ((0x16, 0x17, 0x18, 0x2c), ring, CQN + self.pick((0, 1))),
             ((0x35, 0x36, 0x37, 0x40), self.srq(), SRQN),
@@ -251,11 +253,11 @@ class Sweep:
 
 def test_random_input_cannot_break_the_model(long):
     reached = Counter()
-    for seed in (*range(20 if long else 1), SEED):
+    for seed in (*range(21 if long else 4), SEED):
         print("seed", seed)
-        with BareCard(sanitize=True) as card:
+        with BareCard(f"reading={seed}", sanitize=True) as card:
             sweep = Sweep(card, seed)
-            for _ in range(200 if long else 60):
+            for _ in range(200 if long else 20):
                 sweep.round(120)
             before = card.stats()
             reached.update(before)
