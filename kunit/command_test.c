@@ -155,9 +155,9 @@ static void eq_context(struct kunit *test)
 
 	card->fw.eqs = kunit_kcalloc(test, 3, sizeof(*card->fw.eqs), GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, card->fw.eqs);
-	/* Armed, on the adapter's pin; always armed, on MSI-X vector 2 */
+	/* Armed, on the adapter's pin or on MSI-X vector 2 */
 	expect_eq(test, false, 0x01040100, 39);
-	expect_eq(test, true, 0x01040300, 0x82);
+	expect_eq(test, true, 0x01040100, 0x82);
 }
 
 static void mpt_of_a_physical_region(struct kunit *test)

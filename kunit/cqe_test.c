@@ -382,19 +382,18 @@ static void cq_doorbells(struct kunit *test)
 	u32 i, cqn = to_cq(rig->cq)->cqn;
 	struct ib_wc wc[4];
 
-	/* Arming names the last entry polled. */
 	KUNIT_EXPECT_EQ(test, ib_req_notify_cq(rig->cq, IB_CQ_SOLICITED), 0);
-	EXPECT_WORDS(test, doorbell, 3 << 24 | cqn, RIG_CQ_ENTRIES - 1);
+	EXPECT_WORDS(test, doorbell, 3 << 24 | cqn, 0xffffffff);
 
 	for (i = 0; i < 3; i++)
 		produce(rig, qp->qp_num, 0, post_receive(rig, qp, i), RECEIVED(0x04));
 	KUNIT_EXPECT_EQ(test, ib_poll_cq(rig->cq, 4, wc), 3);
 	EXPECT_WORDS(test, doorbell, 1 << 24 | cqn, 2);
 	KUNIT_EXPECT_EQ(test, ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP), 0);
-	EXPECT_WORDS(test, doorbell, 2 << 24 | cqn, 2);
+	EXPECT_WORDS(test, doorbell, 2 << 24 | cqn, 0xffffffff);
 }
 
-static void cq_armed_twice_in_one_place_gives_back_its_entries(struct kunit *test)
+static void cq_gives_back_its_entries_before_it_is_armed(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 4, NULL);
@@ -404,7 +403,6 @@ static void cq_armed_twice_in_one_place_gives_back_its_entries(struct kunit *tes
 	cq->spare = 4;
 	produce(rig, qp->qp_num, 0, post_receive(rig, qp, 0), RECEIVED(0x04));
 	KUNIT_EXPECT_EQ(test, ib_poll_cq(rig->cq, 1, &wc), 1);
-	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 1);
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 0);
@@ -435,7 +433,12 @@ static void eqe_of_a_completion(struct kunit *test)
 
 	raise(rig, 2, 0x00, cqn);
 	KUNIT_EXPECT_EQ(test, rig->notified, 1);
+	/* Each pass ends by giving the EQ's entries back. */
+	EXPECT_WORDS(test, rig_doorbell(rig, DB_EQ), 4 << 24 | 3,
+		     rig->card->fw.eqs[2].cons_index % RIG_EQ_ENTRIES);
+
 	/* Only this doorbell lets the CQ be armed again. */
+	rig->ib->listener.completion(&rig->ib->listener, 0, cqn);
 	EXPECT_WORDS(test, rig_doorbell(rig, DB_EQ), 3 << 24 | 3, cqn);
 }
 
@@ -511,7 +514,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),
 	KUNIT_CASE(cqe_that_cannot_be_is_counted_and_dropped),
 	KUNIT_CASE(cq_doorbells),
-	KUNIT_CASE(cq_armed_twice_in_one_place_gives_back_its_entries),
+	KUNIT_CASE(cq_gives_back_its_entries_before_it_is_armed),
 	KUNIT_CASE(eqe_of_a_completion),
 	KUNIT_CASE(eqe_of_each_qp_event),
 	KUNIT_CASE(eqe_of_each_srq_event),

@@ -28,9 +28,12 @@
 
 enum tavor_cq_doorbell {
 	TAVOR_CQ_DB_CONSUME		= 1,	/* the count less one */
-	TAVOR_CQ_DB_ARM			= 2,	/* index of the last entry polled */
+	TAVOR_CQ_DB_ARM			= 2,
 	TAVOR_CQ_DB_ARM_SOLICITED	= 3,
 };
+
+/* As the parameter of an arming: fire for any entry that has not been consumed */
+#define TAVOR_CQ_DB_OWN_INDEX		0xffffffff
 
 enum tavor_eq_doorbell {
 	TAVOR_EQ_DB_ARM			= 2,
@@ -52,7 +55,6 @@ struct tavor_ddr_box {
 /* In the flags of an EQ context */
 #define TAVOR_EQC_STATE			GENMASK(9, 8)
 #define   TAVOR_EQ_ARMED		1
-#define   TAVOR_EQ_ALWAYS_ARMED		3
 
 struct tavor_srq_context {
 	__be32 wqe_base;

@@ -111,7 +111,7 @@ COUNT_ROWS = [
         Floor(1, "one entry if all the pages are neighbours, though 128 if "
               "none are")),
     Row("ping", "IPoIB ping, both ends", "doorbells",
-        Experiment(PAIR, counts.ping), "doorbells", ratio(0.7), Floor(
+        Experiment(PAIR, counts.ping), "doorbells", ratio(1.05), Floor(
             12, "each end posts a send and a receive, and disarms and arms "
             "two CQs")),
     Row("multicast", "multicast attach and detach", "commands",

@@ -56,8 +56,8 @@ def test_exact_counts_are_within_their_limits(lab, node):
     found = results(rows, figures)
     check_bounds(found)
     assert found["command-reads"].tavor == 1
-    # One event in 32 costs a doorbell.
-    assert found["command-accesses"].tavor == 5 + 1 / 32
+    # Five for the command register, and two doorbells for the event
+    assert found["command-accesses"].tavor == 7
     assert found["multicast"].tavor == 3
     assert 1 <= found["huge-pages"].tavor <= 128
     assert found["huge-pages"].mthca == 65536

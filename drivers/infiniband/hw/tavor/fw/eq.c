@@ -6,9 +6,9 @@
  * completion vector has its own. Handlers run under their EQ's lock, so whoever
  * hides an object from them and then calls tavor_events_sync() may free it.
  *
- * With MSI-X an EQ is always armed, and its consumer index is updated once for
- * 32 events. An INTx interrupt can overtake the entry that it announces, so there
- * the EQ is armed again after each pass: the card then fires for anything missed.
+ * An EQ interrupts once, and then waits to be armed again. Each interrupt ends
+ * by telling the card the consumer index and arming. The card then fires for any
+ * entry that was missed, as when an INTx interrupt has overtaken its entry.
  */
 
 #include <linux/bitfield.h>
@@ -19,7 +19,7 @@
 #include "fw/cmdq.h"
 #include "fw/eq.h"
 
-/* Events handled in one pass with interrupts off */
+/* Events handled in one pass with interrupts off. Their entries stay in use until its end. */
 #define BUDGET		64
 /* Nothing bounds asynchronous events, but each is handled in a moment. */
 #define ASYNC_BACKLOG	4000
@@ -67,12 +67,6 @@ static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 	}
 }
 
-static void tavor_eq_update_ci(struct tavor_eq *eq)
-{
-	eq->fw->ops->eq_update_ci(eq);
-	eq->unreported = 0;
-}
-
 /* Returns the number of events handled. If that is BUDGET, the caller must come back. */
 static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 {
@@ -95,14 +89,13 @@ static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 
 		if (!tavor_eq_dispatch(eq, &eqe))
 			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
-		if (++eq->unreported == TAVOR_EQ_BATCH)
-			tavor_eq_update_ci(eq);
 	}
 
-	if (!fw->msix && fired && handled < BUDGET && !tavor_failed(fw)) {
-		if (eq->unreported)
-			tavor_eq_update_ci(eq);
-		fw->ops->eq_arm(eq);
+	if (!tavor_failed(fw)) {
+		if (handled)
+			fw->ops->eq_update_ci(eq);
+		if (fired && handled < BUDGET)
+			fw->ops->eq_arm(eq);
 	}
 	spin_unlock_irqrestore(&eq->lock, flags);
 	return handled;
@@ -210,7 +203,7 @@ u32 tavor_eq_entries(u32 vector, u32 max_cqs)
 		events = TAVOR_COMMAND_SLOTS;
 	else	/* A CQ has one event pending at most, and all CQs may pick one vector. */
 		events = max_cqs;
-	return roundup_pow_of_two(events + TAVOR_EQ_BATCH + 1);
+	return roundup_pow_of_two(events + BUDGET + 1);
 }
 
 int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memory *memory)

@@ -14,16 +14,12 @@ enum {
 	TAVOR_EQ_COMPLETION,	/* the first of them */
 };
 
-/* The consumer index is updated once for this many events, so an EQ needs as many spares. */
-#define TAVOR_EQ_BATCH	32
-
 struct tavor_eq {
-	/* protects the ring, cons_index and unreported; held around handlers */
+	/* protects the ring and cons_index; held around handlers */
 	spinlock_t lock;
 	struct tavor_buf ring;
 	u32 cons_index;		/* free-running */
 	u32 mask;
-	u32 unreported;		/* events consumed since the card was last told cons_index */
 	u32 eqn;
 	bool interrupted;
 	struct tavor_fw *fw;

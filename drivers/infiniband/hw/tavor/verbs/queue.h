@@ -89,7 +89,6 @@ struct tavor_cq {
 	u32 reported;		/* cons_index, as the card last heard it */
 	u32 spare;		/* how far that may lag */
 	bool resizing;
-	u32 armed_at;		/* cons_index at the last arming */
 	/* the queues of the last receive and send completion, or tavor_empty_wq */
 	struct tavor_wq *recent[2];
 	struct tavor_queue_memory memory;

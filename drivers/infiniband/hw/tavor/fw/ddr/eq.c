@@ -5,9 +5,7 @@
 
 void tavor_ddr_encode_eq(struct tavor_fw *fw, struct tavor_eq_context *context, u32 pdn)
 {
-	u32 state = fw->msix ? TAVOR_EQ_ALWAYS_ARMED : TAVOR_EQ_ARMED;
-
-	context->flags |= be32_encode_bits(state, TAVOR_EQC_STATE);
+	context->flags |= be32_encode_bits(TAVOR_EQ_ARMED, TAVOR_EQC_STATE);
 	context->size_uar |= be32_encode_bits(fw->uars.kernel_index, TAVOR_RING_UAR);
 	context->pd = cpu_to_be32(pdn);
 }

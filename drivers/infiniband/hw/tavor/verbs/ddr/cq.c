@@ -14,21 +14,13 @@ void tavor_ddr_cq_update_ci(struct tavor_cq *cq)
 	cq->reported = cq->cons_index;
 }
 
-/*
- * The doorbell names the last entry polled, so the card's consumer index may lag.
- * Only the vendor's header says so. If a card should fire for entries that have
- * been polled, the next poll finds nothing, and the arming after it updates the
- * consumer index first.
- */
+/* The card arms by its own consumer index, so that must be up to date. */
 void tavor_ddr_cq_arm(struct tavor_cq *cq, u32 kind)
 {
-	lockdep_assert_held(&cq->lock);
-	if (cq->armed_at == cq->cons_index)
-		tavor_ddr_cq_update_ci(cq);
-	cq->armed_at = cq->cons_index;
+	tavor_ddr_cq_update_ci(cq);
 	tavor_ddr_cq_doorbell(cq->fw, cq->cqn,
 			      kind & IB_CQ_NEXT_COMP ? TAVOR_CQ_DB_ARM : TAVOR_CQ_DB_ARM_SOLICITED,
-			      (cq->cons_index - 1) & cq->mask);
+			      TAVOR_CQ_DB_OWN_INDEX);
 }
 
 void tavor_ddr_cq_ack_event(struct tavor_cq *cq)
