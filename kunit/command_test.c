@@ -47,14 +47,22 @@ static void command_statuses(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw), 0);
 }
 
-static void command_that_fails_to_release_stops_the_card(struct kunit *test)
+static void only_a_refusal_to_release_memory_stops_the_card(struct kunit *test)
 {
 	struct card *card = test->priv;
 
 	card_refuse(card, 0, 0x09);
 	tavor_cmd_unmap_events(&card->fw, 5, 0x400);
+	card_refuse(card, 0, 0x09);
+	tavor_cmd_close_ib(&card->fw, 1);
+	card_refuse(card, 0, 0x09);
+	tavor_cmd_cancel_special_qp(&card->fw, TAVOR_SPECIAL_QP1);
+	KUNIT_EXPECT_FALSE(test, card->fw.failed);
+
+	card_refuse(card, 0, 0x09);
+	tavor_cmd_close_hca(&card->fw);
 	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw), -EIO);
-	KUNIT_EXPECT_EQ(test, card->commands, 1);
+	KUNIT_EXPECT_EQ(test, card->commands, 4);
 }
 
 static void command_init_hca(struct kunit *test)
@@ -289,7 +297,7 @@ static void entries_are_mapped_while_they_are_held(struct kunit *test)
 static struct kunit_case command_cases[] = {
 	KUNIT_CASE(command_register),
 	KUNIT_CASE(command_statuses),
-	KUNIT_CASE(command_that_fails_to_release_stops_the_card),
+	KUNIT_CASE(only_a_refusal_to_release_memory_stops_the_card),
 	KUNIT_CASE(command_init_hca),
 	KUNIT_CASE(command_init_ib),
 	KUNIT_CASE(command_mad_modifiers),

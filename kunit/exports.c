@@ -13,6 +13,9 @@
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
+FOR_SUITES(tavor_cmd_cancel_special_qp);
+FOR_SUITES(tavor_cmd_close_hca);
+FOR_SUITES(tavor_cmd_close_ib);
 FOR_SUITES(tavor_cmd_init_hca);
 FOR_SUITES(tavor_cmd_init_ib);
 FOR_SUITES(tavor_cmd_mad);

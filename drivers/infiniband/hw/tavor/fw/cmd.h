@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * Typed firmware commands. They take host-order parameters, and all of them
- * sleep. Those that return void take a resource away from the card, and stop the
- * card if it refuses: see tavor_cmd_release().
+ * sleep. Those that return void take something away from the card. If that is
+ * memory and the card refuses, it is stopped: see tavor_cmd_release(). A refusal
+ * to close a port, cancel the special QPs or unmap events is only logged, since
+ * no memory depends on those and no shipped driver shows that they succeed.
  */
 #ifndef _TAVOR_FW_CMD_H
 #define _TAVOR_FW_CMD_H

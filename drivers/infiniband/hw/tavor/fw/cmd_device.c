@@ -69,7 +69,7 @@ void tavor_cmd_unmap_events(struct tavor_fw *fw, u32 eqn, u64 events)
 		.input = events,
 	};
 
-	tavor_cmd_release(fw, &cmd);
+	tavor_cmd_exec(fw, &cmd);
 }
 
 int tavor_cmd_init_ib(struct tavor_fw *fw, u32 port)
@@ -96,7 +96,7 @@ void tavor_cmd_close_ib(struct tavor_fw *fw, u32 port)
 {
 	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_CLOSE_IB, .modifier = port };
 
-	tavor_cmd_release(fw, &cmd);
+	tavor_cmd_exec(fw, &cmd);
 }
 
 int tavor_cmd_set_ib(struct tavor_fw *fw, u32 port, u32 capabilities, bool clear_qkey_counter)
@@ -131,7 +131,7 @@ void tavor_cmd_cancel_special_qp(struct tavor_fw *fw, enum tavor_special_qp kind
 {
 	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_CONF_SPECIAL_QP, .op_mod = kind };
 
-	tavor_cmd_release(fw, &cmd);
+	tavor_cmd_exec(fw, &cmd);
 }
 
 static void tavor_encode_mad_origin(struct tavor_mad_origin_box *box,

@@ -89,6 +89,8 @@ struct tavor_ibdev {
 
 	/* the errno from registering the trap agents, or 0 */
 	int trap_error;
+	/* A bad status in the answer to one of our own Gets is logged once. */
+	int mad_status_logged;
 
 	/* protects ibdev.node_desc */
 	struct mutex description_lock;
@@ -184,6 +186,7 @@ void tavor_port_was_set(struct tavor_port *port, const struct ib_smp *request);
 /* mad.c */
 int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifier, void *data,
 		  size_t size);
+int tavor_smp_get_block(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 block, void *data);
 int tavor_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
 		      const struct ib_grh *grh, const struct ib_mad *request,
 		      struct ib_mad *response, size_t *response_size, u16 *pkey_index);

@@ -9,11 +9,19 @@
 
 static_assert(sizeof(struct ib_smp) == TAVOR_MAD_SIZE);
 
-/* Reads a subnet management attribute for the host's own use, which needs no M_Key. */
-int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifier, void *data,
-		  size_t size)
+/* Asks for a subnet management attribute for the host's own use, which needs no M_Key. */
+static int tavor_smp_ask(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifier,
+			 struct ib_smp *smp)
 {
-	struct ib_smp smp = {
+	struct tavor_mad_request request = {
+		.mad = smp,
+		.port = port,
+		.skip_mkey = true,
+		.skip_bkey = true,
+	};
+	int err;
+
+	*smp = (struct ib_smp) {
 		.base_version = IB_MGMT_BASE_VERSION,
 		.mgmt_class = IB_MGMT_CLASS_SUBN_LID_ROUTED,
 		.class_version = 1,
@@ -21,23 +29,42 @@ int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifi
 		.attr_id = attribute,
 		.attr_mod = cpu_to_be32(modifier),
 	};
-	struct tavor_mad_request request = {
-		.mad = &smp,
-		.port = port,
-		.skip_mkey = true,
-		.skip_bkey = true,
-	};
-	int err;
+	err = tavor_cmd_mad(ib->fw, &request, smp);
+	if (!err && smp->status && !xchg(&ib->mad_status_logged, 1))
+		dev_warn(ib->fw->dev, "port %u answered a Get of attribute %#x with status %#x\n",
+			 port, be16_to_cpu(attribute), be16_to_cpu(smp->status));
+	return err;
+}
 
-	err = tavor_cmd_mad(ib->fw, &request, &smp);
+/* Takes the answer whatever its MAD status, since no shipped driver has relied on that. */
+int tavor_smp_get(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 modifier, void *data,
+		  size_t size)
+{
+	struct ib_smp smp;
+	int err = tavor_smp_ask(ib, port, attribute, modifier, &smp);
+
+	if (!err)
+		memcpy(data, smp.data, size);
+	return err;
+}
+
+/*
+ * Reads a block of the P_Key or GUID table. The core asks for all blocks before
+ * INIT_IB has told firmware the tables' sizes, so firmware may refuse one. That
+ * gives zeros and -ENODATA.
+ */
+int tavor_smp_get_block(struct tavor_ibdev *ib, u32 port, __be16 attribute, u32 block, void *data)
+{
+	struct ib_smp smp;
+	int err = tavor_smp_ask(ib, port, attribute, block, &smp);
+
 	if (err)
 		return err;
 	if (smp.status) {
-		dev_err_ratelimited(ib->fw->dev, "port %u refused a Get of attribute %#x: status %#x\n",
-				    port, be16_to_cpu(attribute), be16_to_cpu(smp.status));
-		return -EIO;
+		memset(data, 0, sizeof(smp.data));
+		return -ENODATA;
 	}
-	memcpy(data, smp.data, size);
+	memcpy(data, smp.data, sizeof(smp.data));
 	return 0;
 }
 

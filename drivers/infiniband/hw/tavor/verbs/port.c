@@ -117,11 +117,12 @@ static int tavor_port_load_block(struct tavor_port *port, __be16 attribute, void
 	if (*blocks & BIT(block))
 		return 0;
 
-	err = tavor_smp_get(port->ib, port->number, attribute, block,
-			    table + block * IB_SMP_DATA_SIZE, IB_SMP_DATA_SIZE);
+	err = tavor_smp_get_block(port->ib, port->number, attribute, block,
+				  table + block * IB_SMP_DATA_SIZE);
 	if (!err)
 		*blocks |= BIT(block);
-	return err;
+	/* A refused block reads as empty this time, and is asked for again. */
+	return err == -ENODATA ? 0 : err;
 }
 
 int tavor_query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
