@@ -39,7 +39,7 @@ static void tavor_remove_eqs(struct tavor_dev *dev, u32 count)
 }
 
 /* On failure, also frees the interrupt vectors that the caller has allocated. */
-static int tavor_start_eqs(struct tavor_dev *dev)
+static int tavor_start_eqs(struct tavor_dev *dev, u32 *working)
 {
 	u32 created = 0;
 	int err;
@@ -52,7 +52,7 @@ static int tavor_start_eqs(struct tavor_dev *dev)
 	}
 
 	if (!err)
-		err = tavor_events_start(&dev->fw);
+		err = tavor_events_start(&dev->fw, working);
 	if (err)
 		tavor_remove_eqs(dev, created);
 	return err;
@@ -60,17 +60,23 @@ static int tavor_start_eqs(struct tavor_dev *dev)
 
 int tavor_interrupts_start(struct tavor_dev *dev)
 {
+	u32 vectors = dev->params.msi_x ? TAVOR_MAX_EQS : 0;
 	struct tavor_fw *fw = &dev->fw;
 	int err;
 
-	if (dev->params.msi_x && !tavor_vectors_alloc(fw, true)) {
-		err = tavor_start_eqs(dev);
+	/* Each round that fails leaves fewer vectors. */
+	while (vectors && !tavor_vectors_alloc(fw, vectors)) {
+		err = tavor_start_eqs(dev, &vectors);
 		if (err != -ENOLINK)
 			return err;
-		dev_warn(fw->dev, "MSI-X messages do not arrive; falling back to INTx\n");
+		if (vectors)
+			dev_warn(fw->dev, "MSI-X vector %u does not arrive; using those below it\n",
+				 vectors);
+		else
+			dev_warn(fw->dev, "MSI-X messages do not arrive; falling back to INTx\n");
 	}
 
-	err = tavor_vectors_alloc(fw, false) ?: tavor_start_eqs(dev);
+	err = tavor_vectors_alloc(fw, 0) ?: tavor_start_eqs(dev, &vectors);
 	if (err == -ENOLINK)
 		dev_err(fw->dev,
 			"no interrupt arrives on IRQ %u; check the BIOS and ACPI interrupt routing\n",

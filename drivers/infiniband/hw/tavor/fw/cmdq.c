@@ -170,7 +170,7 @@ static int tavor_cmd_wait_event(struct tavor_fw *fw, struct tavor_slot *slot,
 
 		wait_for_completion_timeout(&slot->done, EQ_POLL_JIFFIES);
 		if (tavor_cmd_pending(fw, slot))
-			tavor_eq_drain(&fw->eqs[TAVOR_EQ_COMMAND]);
+			tavor_eq_drain(fw->cmdq.eq);
 		if (!tavor_cmd_pending(fw, slot))
 			return 0;
 
@@ -316,8 +316,8 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	tavor_count(fw, TAVOR_COUNT_COMMANDS);
 	trace_tavor_cmd_start(fw->dev, cmd->opcode, cmd->op_mod, cmd->modifier);
 
-	err = cmdq->by_event ? tavor_cmd_run_by_event(fw, slot, cmd) :
-			       tavor_cmd_run_polled(fw, slot, cmd);
+	err = cmdq->eq ? tavor_cmd_run_by_event(fw, slot, cmd) :
+			 tavor_cmd_run_polled(fw, slot, cmd);
 	if (!err)
 		err = tavor_status_to_errno(cmd->status);
 	if (!err && cmd->out)
@@ -385,11 +385,11 @@ static u32 tavor_cmdq_event_slots(struct tavor_fw *fw)
 }
 
 /* No command may be running during either switch. */
-void tavor_cmdq_use_events(struct tavor_fw *fw)
+void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_eq *eq)
 {
 	u32 i;
 
-	fw->cmdq.by_event = true;
+	fw->cmdq.eq = eq;
 	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		up(&fw->cmdq.available);
 }
@@ -400,7 +400,7 @@ void tavor_cmdq_use_polling(struct tavor_fw *fw)
 
 	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		down(&fw->cmdq.available);
-	fw->cmdq.by_event = false;
+	fw->cmdq.eq = NULL;
 }
 
 void tavor_cmdq_cleanup(struct tavor_fw *fw)

@@ -32,7 +32,7 @@ struct tavor_cmd {
 
 int tavor_cmdq_init(struct tavor_fw *fw);
 void tavor_cmdq_cleanup(struct tavor_fw *fw);
-void tavor_cmdq_use_events(struct tavor_fw *fw);
+void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_eq *eq);
 void tavor_cmdq_use_polling(struct tavor_fw *fw);
 bool tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe);
 void tavor_cmdq_wake(struct tavor_cmdq *cmdq);

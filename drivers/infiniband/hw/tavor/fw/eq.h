@@ -12,6 +12,7 @@ enum {
 	TAVOR_EQ_ASYNC,
 	TAVOR_EQ_COMMAND,
 	TAVOR_EQ_COMPLETION,	/* the first of them */
+	TAVOR_MIN_EQS
 };
 
 struct tavor_eq {
@@ -44,9 +45,9 @@ void tavor_eq_interrupt(struct tavor_eq *eq);
 void tavor_eq_drain(struct tavor_eq *eq);
 
 /* irq.c */
-int tavor_vectors_alloc(struct tavor_fw *fw, bool msix);
+int tavor_vectors_alloc(struct tavor_fw *fw, u32 msix);
 void tavor_vectors_free(struct tavor_fw *fw);
-int tavor_events_start(struct tavor_fw *fw);
+int tavor_events_start(struct tavor_fw *fw, u32 *working);
 void tavor_events_stop(struct tavor_fw *fw);
 
 static inline struct tavor_eq *tavor_comp_eq(struct tavor_fw *fw, u32 comp_vector)

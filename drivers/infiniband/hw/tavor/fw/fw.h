@@ -58,7 +58,7 @@ struct tavor_cmdq {
 	/* protects each slot's token, result and waiting flag */
 	spinlock_t lock;
 	unsigned long taken;	/* a bit for each slot in use */
-	bool by_event;
+	struct tavor_eq *eq;	/* where commands complete; NULL while they are polled */
 	struct tavor_slot slots[TAVOR_COMMAND_SLOTS];
 };
 

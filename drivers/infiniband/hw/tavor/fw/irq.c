@@ -9,8 +9,6 @@
 #include "fw/cmdq.h"
 #include "fw/eq.h"
 
-#define MIN_EQS		(TAVOR_EQ_COMPLETION + 1)
-
 /* How long after its EQ entry the test command's interrupt may arrive */
 #define TEST_POLL_US	USEC_PER_MSEC
 #define TEST_TIMEOUT_US	(300 * USEC_PER_MSEC)
@@ -107,14 +105,15 @@ static bool tavor_eq_has_interrupted(const struct tavor_eq *eq)
 }
 
 /* The NOP completes by polling too, so slow firmware is not mistaken for a lost interrupt. */
-static int tavor_test_interrupt(struct tavor_fw *fw)
+static int tavor_test_interrupt(struct tavor_fw *fw, struct tavor_eq *eq)
 {
-	struct tavor_eq *eq = &fw->eqs[TAVOR_EQ_COMMAND];
 	bool arrived;
 	int err;
 
 	WRITE_ONCE(eq->interrupted, false);
+	tavor_cmdq_use_events(fw, eq);
 	err = tavor_cmd_nop(fw);
+	tavor_cmdq_use_polling(fw);
 	if (err)
 		return err;
 	if (readx_poll_timeout(tavor_eq_has_interrupted, eq, arrived, arrived,
@@ -123,17 +122,42 @@ static int tavor_test_interrupt(struct tavor_fw *fw)
 	return 0;
 }
 
+/*
+ * Shipped drivers have used the first three MSI-X vectors only, so each further
+ * one has to deliver the event of a NOP. Firmware that will not move that event
+ * proves none of them. *@working becomes the number of vectors that may be used.
+ */
+static int tavor_test_more_vectors(struct tavor_fw *fw, u32 *working)
+{
+	int err = 0;
+
+	for (*working = TAVOR_MIN_EQS; *working < fw->num_eqs; ++*working) {
+		struct tavor_eq *eq = &fw->eqs[*working];
+
+		err = tavor_cmd_map_events(fw, eq->eqn, COMMAND_EVENTS) ? -ENOLINK :
+		      tavor_test_interrupt(fw, eq);
+		if (err)
+			break;
+	}
+	if (fw->num_eqs == TAVOR_MIN_EQS)
+		return 0;
+	return tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS) ?: err;
+}
+
 /**
  * tavor_events_start() - connect the EQs, and run commands by event from here on
  * @fw: the card, with all its EQs created
+ * @working: with -ENOLINK, how many MSI-X vectors are worth another try, or 0
  *
- * Return: 0, -ENOLINK if the card works but its interrupts do not arrive, or
+ * Return: 0, -ENOLINK if the card works but an interrupt does not arrive, or
  * another negative errno.
  */
-int tavor_events_start(struct tavor_fw *fw)
+int tavor_events_start(struct tavor_fw *fw, u32 *working)
 {
+	struct tavor_eq *commands = &fw->eqs[TAVOR_EQ_COMMAND];
 	int err;
 
+	*working = 0;
 	err = tavor_request_irqs(fw);
 	if (err)
 		return err;
@@ -141,17 +165,18 @@ int tavor_events_start(struct tavor_fw *fw)
 	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
 	if (err)
 		goto err_irqs;
-	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS);
+	err = tavor_cmd_map_events(fw, commands->eqn, COMMAND_EVENTS);
 	if (err)
 		goto err_async;
-
-	tavor_cmdq_use_events(fw);
-	/* The second test shows that an EQ fires more than once. */
-	err = tavor_test_interrupt(fw) ?: tavor_test_interrupt(fw);
+	err = tavor_test_interrupt(fw, commands) ?: tavor_test_more_vectors(fw, working);
 	if (err)
-		tavor_events_stop(fw);
-	return err;
+		goto err_commands;
 
+	tavor_cmdq_use_events(fw, commands);
+	return 0;
+
+err_commands:
+	tavor_cmd_unmap_events(fw, commands->eqn, COMMAND_EVENTS);
 err_async:
 	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
 err_irqs:
@@ -170,30 +195,32 @@ void tavor_events_stop(struct tavor_fw *fw)
 /**
  * tavor_vectors_alloc() - decide how many EQs there will be, and get their interrupts
  * @fw: the card
- * @msix: a vector for each EQ and a completion EQ for each CPU, or else INTx
+ * @msix: the most MSI-X vectors, one for each EQ, or 0 for INTx
+ *
+ * With MSI-X there is a completion EQ for each CPU, as far as the vectors go.
  *
  * Return: 0, or a negative errno if that kind of interrupt cannot be had.
  */
-int tavor_vectors_alloc(struct tavor_fw *fw, bool msix)
+int tavor_vectors_alloc(struct tavor_fw *fw, u32 msix)
 {
 	const struct tavor_limit *limit = &fw->caps.tables[TAVOR_TABLE_EQ];
 	int usable = min_t(int, limit->max, TAVOR_MAX_EQS) - limit->reserved;
-	int wanted = min_t(int, TAVOR_EQ_COMPLETION + num_online_cpus(), usable);
+	int wanted = min_t(int, min(TAVOR_EQ_COMPLETION + num_online_cpus(), msix), usable);
 	int vectors;
 
-	if (usable < MIN_EQS)
+	if (usable < TAVOR_MIN_EQS)
 		return -ENOSPC;
 	if (!msix && fw->caps.inta_pin > TAVOR_MAX_PIN)
 		return -ENXIO;
 
-	vectors = msix ? pci_alloc_irq_vectors(fw->pdev, MIN_EQS, wanted, PCI_IRQ_MSIX) :
+	vectors = msix ? pci_alloc_irq_vectors(fw->pdev, TAVOR_MIN_EQS, wanted, PCI_IRQ_MSIX) :
 			 pci_alloc_irq_vectors(fw->pdev, 1, 1, PCI_IRQ_INTX);
 	tavor_card_keep_stopped(fw);
 	if (vectors < 0)
 		return vectors;
 
 	fw->msix = msix;
-	fw->num_eqs = msix ? vectors : MIN_EQS;
+	fw->num_eqs = msix ? vectors : TAVOR_MIN_EQS;
 	fw->eqs = kzalloc_objs(*fw->eqs, fw->num_eqs);
 	if (!fw->eqs) {
 		tavor_vectors_free(fw);
