@@ -69,7 +69,7 @@ static void cqe_of_each_send_opcode(struct kunit *test)
 	static const u32 kinds[][3] = {
 		{ 0x08, IB_WC_RDMA_WRITE }, { 0x09, IB_WC_RDMA_WRITE },
 		{ 0x0a, IB_WC_SEND }, { 0x0b, IB_WC_SEND }, { 0x10, IB_WC_RDMA_READ, 0x12345 },
-		{ 0x11, IB_WC_COMP_SWAP, 8 }, { 0x12, IB_WC_FETCH_ADD, 8 },
+		{ 0x11, IB_WC_COMP_SWAP, 8 }, { 0x12, IB_WC_FETCH_ADD, 8 }, { 0x1f, IB_WC_SEND },
 	};
 	struct rig *rig = test->priv;
 	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 3, NULL);
@@ -91,6 +91,7 @@ static void cqe_of_each_receive_opcode(struct kunit *test)
 {
 	static const u32 kinds[][3] = {
 		{ 0x02, IB_WC_RECV }, { 0x04, IB_WC_RECV }, { 0x24, IB_WC_RECV },
+		{ 0x00, IB_WC_RECV }, { 0x1f, IB_WC_RECV },
 		{ 0x03, IB_WC_RECV, IB_WC_WITH_IMM }, { 0x05, IB_WC_RECV, IB_WC_WITH_IMM },
 		{ 0x09, IB_WC_RECV_RDMA_WITH_IMM, IB_WC_WITH_IMM },
 		{ 0x2b, IB_WC_RECV_RDMA_WITH_IMM, IB_WC_WITH_IMM },
@@ -358,8 +359,6 @@ static void cqe_that_cannot_be_is_counted_and_dropped(struct kunit *test)
 		expect_stray(rig, "WQE of the other queue", qpn, send + receive - wqe, kinds[i]);
 		expect_stray(rig, "WQE beyond the queue", qpn, 0xffffffc0, kinds[i]);
 	}
-	expect_stray(rig, "unknown send opcode", qpn, send, SENT(0x1f));
-	expect_stray(rig, "first packet of a send", qpn, receive, RECEIVED(0x00));
 
 	produce(rig, qpn, 0, send, SENT(0x0a));
 	polled(rig, 1, IB_WC_SUCCESS);
@@ -372,6 +371,47 @@ static void cqe_that_cannot_be_is_counted_and_dropped(struct kunit *test)
 	receive = post_receive(rig, qp, 3);
 	expect_stray(rig, "free SRQ WQE", qp->qp_num, receive + 64, RECEIVED(0x04));
 	expect_stray(rig, "WQE beyond the SRQ", qp->qp_num, 4 * 64, RECEIVE_ERROR);
+}
+
+static void cqe_may_have_junk_above_its_qp_number(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 4, NULL);
+	u32 word = 0xa5000000 | qp->qp_num;
+
+	produce(rig, word, 0, post_sends(rig, qp, 1, 1), SENT(0x0a));
+	produce(rig, word, 0x05000000, post_receive(rig, qp, 2), RECEIVE_ERROR);
+	polled(rig, 1, IB_WC_SUCCESS);
+	polled(rig, 2, IB_WC_WR_FLUSH_ERR);
+
+	/* A reset purges such an entry too. */
+	produce(rig, word, 0x05000000, post_receive(rig, qp, 3), RECEIVE_ERROR);
+	rig->attr.qp_state = IB_QPS_RESET;
+	KUNIT_ASSERT_EQ(test, ib_modify_qp(qp, &rig->attr, IB_QP_STATE), 0);
+	KUNIT_EXPECT_EQ(test, to_cq(rig->cq)->cons_index, 3);
+}
+
+static void receive_queue_gets_back_in_step_after_a_wrong_cqe(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 4, NULL);
+	u32 id, wqes[4];
+
+	for (id = 0; id < 4; id++)
+		wqes[id] = post_receive(rig, qp, id);
+	/* One entry alone must not give back buffers that the card may still own. */
+	expect_stray(rig, "a later WQE", qp->qp_num, wqes[3], RECEIVED(0x04));
+	produce(rig, qp->qp_num, 0, wqes[1], RECEIVED(0x04));
+	polled(rig, 0, IB_WC_GENERAL_ERR);
+	polled(rig, 1, IB_WC_SUCCESS);
+	expect_empty(rig);
+
+	/* A drain gets no later entry. */
+	rig_step(rig, qp, IB_QPS_ERR, 0);
+	produce(rig, qp->qp_num, 0x05000001, 0xffffffc0, RECEIVE_ERROR);
+	polled(rig, 2, IB_WC_WR_FLUSH_ERR);
+	polled(rig, 3, IB_WC_WR_FLUSH_ERR);
+	KUNIT_EXPECT_EQ(test, atomic64_xchg(&rig->ib->state->stray_completions, 0), 1);
 }
 
 static void cq_doorbells(struct kunit *test)
@@ -513,6 +553,8 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(stopped_card_holds_the_last_wqe_event_back_from_ipoib_alone),
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),
 	KUNIT_CASE(cqe_that_cannot_be_is_counted_and_dropped),
+	KUNIT_CASE(cqe_may_have_junk_above_its_qp_number),
+	KUNIT_CASE(receive_queue_gets_back_in_step_after_a_wrong_cqe),
 	KUNIT_CASE(cq_doorbells),
 	KUNIT_CASE(cq_gives_back_its_entries_before_it_is_armed),
 	KUNIT_CASE(eqe_of_a_completion),

@@ -154,6 +154,18 @@ def test_forged_completions_are_counted_and_dropped(node, card, consumer, srq):
     receiver.received(0)
 
 
+@pytest.mark.parametrize("lie", ["wqe=0x7fffffc0", "object=0xabcdef"])
+def test_queue_goes_on_after_a_wrong_completion(node, consumer, lie):
+    sender, receiver = loop(consumer, Type.RC)
+    node.dmesg(clear=True)
+    node.fault(f"cqe-replace qpn={receiver.qp.qpn} {lie}")
+    deliver(sender, receiver, [0, 1])
+    receiver.received(0, status=Status.GENERAL)
+    receiver.received(1)
+    check_traffic(sender, receiver)
+    assert node.dmesg().count("has an entry for no request") == 1
+
+
 def test_forged_events_are_counted_and_dropped(node, card, consumer):
     sender, receiver = loop(consumer, Type.RC, srq=True)
     consumer("arm", on=receiver.recv_cq, flags=ARM_NEXT)

@@ -6,7 +6,7 @@
 
 #include "verbs/cq_poll.h"
 
-#define OPERATION(code, ...)	{ .opcode = IB_WC_##code, .valid = true, __VA_ARGS__ }
+#define OPERATION(code, ...)	{ .opcode = IB_WC_##code & ~IB_WC_RECV, __VA_ARGS__ }
 
 const struct tavor_cqe_operation tavor_send_operations[TAVOR_CQE_OPERATION + 1] = {
 	[TAVOR_WQE_WRITE]	 = OPERATION(RDMA_WRITE),
@@ -71,6 +71,47 @@ bool tavor_complete_error(struct tavor_wq *wq, const struct tavor_cqe *cqe, stru
 	return true;
 }
 
+/**
+ * tavor_poll_stray() - deal with a CQE that does not name the next request of a queue
+ * @cq: the CQ
+ * @cqe: its oldest entry
+ * @wc: receives a completion, unless the CQE is dropped
+ * @error_cqe: the family's handler of error CQEs
+ *
+ * Some firmware is known to name a wrong WQE. While the QP works, such a CQE is
+ * dropped: completing a request on a guess would give its buffer back while the
+ * card may still write to it. A later CQE then names a receive further on, and
+ * those that it passes over are failed, so the queue gets back in step.
+ *
+ * Return: what became of the CQE.
+ */
+enum tavor_cqe_outcome tavor_poll_stray(struct tavor_cq *cq, struct tavor_cqe *cqe,
+					struct ib_wc *wc, tavor_error_cqe_fn *error_cqe)
+{
+	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, tavor_cqe_is_send(cqe));
+	u32 counter;
+
+	if (cq->had_stray && tavor_wq_find(wq, tavor_cqe_wqe(cqe), true, &counter) &&
+	    counter != wq->tail) {
+		*wc = tavor_wq_fail_oldest(wq, IB_WC_GENERAL_ERR);
+		return TAVOR_CQE_REUSED;
+	}
+
+	atomic64_inc(&to_ibdev(cq->ibcq.device)->state->stray_completions);
+	if (!cq->had_stray)
+		dev_warn_ratelimited(cq->fw->dev,
+				     "CQ %#x of %s has an entry for no request: %32phN\n",
+				     cq->cqn, cq->owner, cqe);
+	cq->had_stray = true;
+
+	/* In the error state the card uses no buffer, and a drain waits for this very CQE. */
+	if (tavor_cqe_is_error(cqe) && tavor_wq_busy(wq) && READ_ONCE(wq->qp->state) == IB_QPS_ERR) {
+		cqe->wqe = tavor_wq_slot(wq, wq->tail)->address;
+		return error_cqe(cq, cqe, wc);
+	}
+	return TAVOR_CQE_STRAY;
+}
+
 /* Ends a poll that has found the card stopped, with the completions from @wc to @next filled. */
 struct ib_wc *tavor_poll_stopped(struct tavor_cq *cq, struct ib_wc *wc, struct ib_wc *next,
 				 const struct ib_wc *end, tavor_error_cqe_fn *error_cqe)
@@ -99,7 +140,7 @@ void tavor_cq_purge(struct tavor_cq *cq, struct tavor_wq *wq)
 	for (i = tavor_cq_backlog(cq); i--;) {
 		struct tavor_cqe *cqe = tavor_cqe_at(cq, cq->cons_index + i);
 
-		if (cqe->qpn == wq->qpn && tavor_cqe_is_send(cqe) == send) {
+		if (tavor_cqe_qpn(cqe) == wq->qpn && tavor_cqe_is_send(cqe) == send) {
 			if (wq->srq)
 				tavor_srq_retire(wq->srq, tavor_cqe_wqe(cqe), &wr_id);
 			removed++;

@@ -13,13 +13,12 @@ enum tavor_cqe_outcome {
 	TAVOR_CQE_REUSED,	/* it gave a completion, and now stands for the next request */
 };
 
-/* What the opcode of a successful CQE means */
+/* What the opcode of a successful CQE means. An unknown one is a plain send or receive. */
 struct tavor_cqe_operation {
-	u8 opcode;		/* enum ib_wc_opcode */
+	u8 opcode;		/* enum ib_wc_opcode, without IB_WC_RECV */
 	u8 flags;		/* IB_WC_* */
 	u8 length;		/* if not 0, in place of the CQE's */
-	bool valid;
-};
+} __aligned(4);
 
 typedef enum tavor_cqe_outcome tavor_error_cqe_fn(struct tavor_cq *cq, struct tavor_cqe *cqe,
 						  struct ib_wc *wc);
@@ -28,6 +27,8 @@ typedef enum tavor_cqe_outcome tavor_error_cqe_fn(struct tavor_cq *cq, struct ta
 extern const struct tavor_cqe_operation tavor_send_operations[TAVOR_CQE_OPERATION + 1];
 extern const struct tavor_cqe_operation tavor_recv_operations[TAVOR_CQE_OPERATION + 1];
 bool tavor_complete_error(struct tavor_wq *wq, const struct tavor_cqe *cqe, struct ib_wc *wc);
+enum tavor_cqe_outcome __cold tavor_poll_stray(struct tavor_cq *cq, struct tavor_cqe *cqe,
+					       struct ib_wc *wc, tavor_error_cqe_fn *error_cqe);
 struct ib_wc *tavor_poll_stopped(struct tavor_cq *cq, struct ib_wc *wc, struct ib_wc *next,
 				 const struct ib_wc *end, tavor_error_cqe_fn *error_cqe);
 
@@ -40,6 +41,11 @@ static inline bool tavor_cqe_is_send(const struct tavor_cqe *cqe)
 {
 	return tavor_cqe_is_error(cqe) ? cqe->opcode == TAVOR_CQE_SEND_ERROR :
 					 cqe->flags & TAVOR_CQE_IS_SEND;
+}
+
+static inline __be32 tavor_cqe_qpn(const struct tavor_cqe *cqe)
+{
+	return cqe->qpn & cpu_to_be32(TAVOR_NUMBER);
 }
 
 static inline __be32 tavor_cqe_wqe(const struct tavor_cqe *cqe)
@@ -68,7 +74,8 @@ static __always_inline struct tavor_wq *tavor_cqe_wq(struct tavor_cq *cq,
 {
 	struct tavor_wq *wq = cq->recent[send];
 
-	return likely(wq->qpn == cqe->qpn) ? wq : tavor_cq_look_up_wq(cq, cqe->qpn, send);
+	/* If the word's reserved byte is not 0, the look-up still finds the queue. */
+	return likely(wq->qpn == cqe->qpn) ? wq : tavor_cq_look_up_wq(cq, tavor_cqe_qpn(cqe), send);
 }
 
 /* Retires the WQE at @address, and the unsignalled sends before it, if it is outstanding. */
@@ -87,10 +94,10 @@ static __always_inline bool tavor_retire_wqe(struct tavor_wq *wq, __be32 address
 }
 
 static __always_inline void tavor_wc_success(struct ib_wc *wc, const struct tavor_wq *wq,
-					     const struct tavor_cqe_operation *operation)
+					     const struct tavor_cqe_operation *operation, bool send)
 {
 	wc->status = IB_WC_SUCCESS;
-	wc->opcode = operation->opcode;
+	wc->opcode = operation->opcode | (send ? 0 : IB_WC_RECV);
 	wc->vendor_err = 0;
 	wc->qp = &wq->qp->ibqp;
 	wc->wc_flags = operation->flags;
@@ -103,11 +110,10 @@ static __always_inline bool tavor_complete_send(struct tavor_cq *cq, const struc
 		&tavor_send_operations[cqe->opcode & TAVOR_CQE_OPERATION];
 	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, true);
 
-	if (unlikely(!operation->valid ||
-		     !tavor_retire_wqe(wq, tavor_cqe_wqe(cqe), true, &wc->wr_id)))
+	if (unlikely(!tavor_retire_wqe(wq, tavor_cqe_wqe(cqe), true, &wc->wr_id)))
 		return false;
 
-	tavor_wc_success(wc, wq, operation);
+	tavor_wc_success(wc, wq, operation, true);
 	wc->byte_len = operation->length ?: be32_to_cpu(cqe->length);
 	return true;
 }
@@ -120,11 +126,10 @@ static __always_inline bool tavor_complete_recv(struct tavor_cq *cq, const struc
 	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, false);
 	u32 address;
 
-	if (unlikely(!operation->valid ||
-		     !tavor_retire_wqe(wq, tavor_cqe_wqe(cqe), false, &wc->wr_id)))
+	if (unlikely(!tavor_retire_wqe(wq, tavor_cqe_wqe(cqe), false, &wc->wr_id)))
 		return false;
 
-	tavor_wc_success(wc, wq, operation);
+	tavor_wc_success(wc, wq, operation, false);
 	wc->byte_len = be32_to_cpu(cqe->length);
 	wc->ex.imm_data = cqe->immediate;
 	wc->src_qp = be32_get_bits(cqe->source_qp, TAVOR_NUMBER);
@@ -167,10 +172,10 @@ static __always_inline struct ib_wc *tavor_poll_ring(struct tavor_cq *cq, struct
 							  tavor_complete_recv(cq, cqe, wc))
 			outcome = TAVOR_CQE_COMPLETED;
 
+		if (unlikely(outcome == TAVOR_CQE_STRAY))
+			outcome = tavor_poll_stray(cq, cqe, wc, error_cqe);
 		if (likely(outcome != TAVOR_CQE_STRAY))
 			wc++;
-		else
-			atomic64_inc(&to_ibdev(cq->ibcq.device)->state->stray_completions);
 
 		if (likely(outcome != TAVOR_CQE_REUSED)) {
 			WRITE_ONCE(cqe->owner, TAVOR_OWNER_CARD);

@@ -11,11 +11,6 @@
 
 #include "verbs/cq.h"
 
-static bool tavor_wq_busy(const struct tavor_wq *wq)
-{
-	return wq->tail != tavor_wq_head(wq);
-}
-
 /* Reports up to @count outstanding requests as flushed. The CQ's ring must be empty. */
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 {
@@ -25,11 +20,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc)
 	lockdep_assert_held(&cq->lock);
 	list_for_each_entry(wq, &cq->queues, cq_entry) {
 		while (flushed < count && tavor_wq_busy(wq))
-			wc[flushed++] = (struct ib_wc) {
-				.wr_id = tavor_wq_retire(wq, wq->tail),
-				.status = IB_WC_WR_FLUSH_ERR,
-				.qp = &wq->qp->ibqp,
-			};
+			wc[flushed++] = tavor_wq_fail_oldest(wq, IB_WC_WR_FLUSH_ERR);
 		if (flushed == count)
 			break;
 	}

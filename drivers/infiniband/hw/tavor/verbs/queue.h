@@ -89,6 +89,7 @@ struct tavor_cq {
 	u32 reported;		/* cons_index, as the card last heard it */
 	u32 spare;		/* how far that may lag */
 	bool resizing;
+	bool had_stray;		/* an entry was dropped, so a queue may be out of step */
 	/* the queues of the last receive and send completion, or tavor_empty_wq */
 	struct tavor_wq *recent[2];
 	struct tavor_queue_memory memory;
@@ -157,6 +158,16 @@ static inline u32 tavor_receive_size(u32 sges)
 static inline struct tavor_wqe_head *tavor_srq_wqe(const struct tavor_srq *srq, u32 slot)
 {
 	return tavor_buf_at(&srq->memory.buf, slot << srq->shift);
+}
+
+/* Retires the oldest outstanding request without the card, and returns its completion. */
+static inline struct ib_wc tavor_wq_fail_oldest(struct tavor_wq *wq, enum ib_wc_status status)
+{
+	return (struct ib_wc) {
+		.wr_id = tavor_wq_retire(wq, wq->tail),
+		.status = status,
+		.qp = &wq->qp->ibqp,
+	};
 }
 
 static inline void tavor_cq_notify(struct tavor_cq *cq)

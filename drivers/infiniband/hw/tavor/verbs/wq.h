@@ -83,6 +83,12 @@ static inline u32 tavor_wq_head(const struct tavor_wq *wq)
 	return smp_load_acquire(&wq->head);
 }
 
+/* Whether a request is outstanding. For the polling side. */
+static inline bool tavor_wq_busy(const struct tavor_wq *wq)
+{
+	return wq->tail != tavor_wq_head(wq);
+}
+
 /* Retires request number @counter and all before it, and returns its wr_id. */
 static inline u64 tavor_wq_retire(struct tavor_wq *wq, u32 counter)
 {
