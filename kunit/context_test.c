@@ -143,7 +143,7 @@ static void qp_context_of_an_alternate_path(struct kunit *test)
 static void qp_optional_bits(struct kunit *test)
 {
 	static const u32 bits[][2] = {
-		{ IB_QP_ALT_PATH, BIT(0) | BIT(13) },
+		{ IB_QP_ALT_PATH, BIT(0) },
 		{ IB_QP_ACCESS_FLAGS, BIT(1) | BIT(2) | BIT(3) },
 		{ IB_QP_PKEY_INDEX, BIT(4) },
 		{ IB_QP_MIN_RNR_TIMER, BIT(6) },

@@ -129,10 +129,23 @@ static void wqe_of_each_ud_operation(struct kunit *test)
 	EXPECT_WORDS(test, post(test, qp, datagram(test, IB_WR_SEND_WITH_IMM, 0, ah), 0x0b, 5),
 		     0, 0, 1, IMMEDIATE);
 	expect_refusal(test, qp, datagram(test, IB_WR_RDMA_WRITE, 0, ah), -EINVAL);
+}
 
-	/* What ib_drain_sq() posts becomes a send without data. */
+/* What ib_drain_sq() posts becomes a send without data, whose address vector follows it. */
+static void wqe_of_a_ud_drain_marker(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_UD, 8, NULL);
+	const struct tavor_chunk *chunk = to_qp(qp)->memory.buf.chunks;
+	u64 address;
+	void *wqe;
+
 	rig_step(rig, qp, IB_QPS_ERR, 0);
-	post(test, qp, request(test, IB_WR_RDMA_WRITE, 0), 0x0a, 4);
+	wqe = post(test, qp, request(test, IB_WR_RDMA_WRITE, 0), 0x0a, 4);
+	address = chunk->dma + (wqe + 64 - chunk->cpu);
+	EXPECT_WORDS(test, wqe, 0, 0, 1, ANY, 0, rig->pd->local_dma_lkey, upper_32_bits(address),
+		     lower_32_bits(address));
+	EXPECT_WORDS(test, wqe + 64, 0x02000000 | to_pd(rig->pd)->pdn, 0, 0x3000, 0, 0, 0, 0, 2);
 }
 
 static void wqe_flags(struct kunit *test)
@@ -179,6 +192,11 @@ static void wqe_inline_data(struct kunit *test)
 		     REMOTE, 0x8000000c, 0x696a6b6c, 0x6d616263, 0x64656667);
 	parts[1].length = 8;
 	post(test, qp, write, 0x08, 4);
+
+	/* Without data there is no segment. */
+	write->wr.num_sge = 0;
+	post(test, qp, write, 0x08, 2);
+	write->wr.num_sge = 2;
 
 	/* A stride of 128 leaves 92 bytes after the remote address and the count. */
 	parts[1].length = 87;
@@ -400,6 +418,7 @@ static struct kunit_case wqe_cases[] = {
 	KUNIT_CASE(wqe_of_each_rc_operation),
 	KUNIT_CASE(wqe_of_each_uc_operation),
 	KUNIT_CASE(wqe_of_each_ud_operation),
+	KUNIT_CASE(wqe_of_a_ud_drain_marker),
 	KUNIT_CASE(wqe_flags),
 	KUNIT_CASE(wqe_gather_list),
 	KUNIT_CASE(wqe_inline_data),

@@ -172,6 +172,12 @@ def test_inline_data_is_copied_at_once(node, pair, transport):
     assert receiver.received(1)[0].length == receiver.header + most
     assert receiver.load(most, receiver.header) == noise(most)
 
+    for id, sges in enumerate(([], [(0, 0)])):
+        receiver.receive(id)
+        sender.send(id, sges=sges, flags=INLINE | SIGNALLED)
+        sender.sent(id)
+        assert receiver.received(id)[0].length == receiver.header
+
 
 @routes()
 @pytest.mark.parametrize("calls", [1, 2])

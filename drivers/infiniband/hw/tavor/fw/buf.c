@@ -64,6 +64,16 @@ int tavor_buf_alloc(struct device *dev, struct tavor_buf *buf, size_t size)
 	return tavor_buf_alloc_chunks(dev, buf, size, PAGE_SHIFT, GFP_KERNEL);
 }
 
+/* The bus address of a byte of the buffer. This searches, so it is not for a fast path. */
+dma_addr_t tavor_buf_dma(const struct tavor_buf *buf, const void *cpu)
+{
+	const struct tavor_chunk *chunk = buf->chunks;
+
+	while (cpu < chunk->cpu || cpu >= chunk->cpu + buf->chunk_size)
+		chunk++;
+	return chunk->dma + (cpu - chunk->cpu);
+}
+
 /* Gives the card ownership of every entry of a new CQ or EQ. */
 void tavor_ring_init(const struct tavor_buf *ring, u32 entries)
 {

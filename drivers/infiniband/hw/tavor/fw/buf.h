@@ -23,6 +23,7 @@ struct tavor_buf {
 
 int tavor_buf_alloc(struct device *dev, struct tavor_buf *buf, size_t size);
 void tavor_buf_free(struct device *dev, struct tavor_buf *buf);
+dma_addr_t tavor_buf_dma(const struct tavor_buf *buf, const void *cpu);
 void tavor_ring_init(const struct tavor_buf *ring, u32 entries);
 
 static inline void *tavor_buf_at(const struct tavor_buf *buf, u32 offset)

@@ -89,19 +89,14 @@ static int tavor_mlx_payload(const struct tavor_qp *qp, const struct ib_send_wr 
 	return payload > ib_mtu_enum_to_int(IB_MTU_2048) ? TAVOR_WR_TOO_LONG : (int)payload;
 }
 
-/* The tavor_build_fn of QP0 and QP1 */
-int tavor_build_mlx(struct tavor_qp *qp, struct tavor_wqe_head *wqe, const struct ib_send_wr *wr)
+static int tavor_mlx_write(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+			   const struct ib_send_wr *wr, u32 payload)
 {
 	struct tavor_wqe_inline *segment = (void *)(wqe + 1);
 	struct tavor_wqe_data *list;
 	struct ib_ud_header header;
-	int payload, length;
+	int length;
 
-	if (wr->opcode != IB_WR_SEND)
-		return tavor_quirk_drain_marker(qp, wr);
-	payload = tavor_mlx_payload(qp, wr);
-	if (payload < 0)
-		return payload;
 	if (tavor_mlx_fill_header(&header, qp, ud_wr(wr), payload))
 		return TAVOR_WR_BAD_PKEY_INDEX;
 
@@ -118,4 +113,20 @@ int tavor_build_mlx(struct tavor_qp *qp, struct tavor_wqe_head *wqe, const struc
 	memset(segment->data, 0, TAVOR_MLX_ICRC_SIZE);
 	return ((void *)segment - (void *)wqe + tavor_inline_size(TAVOR_MLX_ICRC_SIZE)) /
 	       TAVOR_WQE_UNIT | tavor_wr_fence(wr);
+}
+
+/* The tavor_build_fn of QP0 and QP1 */
+int tavor_build_mlx(struct tavor_qp *qp, struct tavor_wqe_head *wqe, const struct ib_send_wr *wr)
+{
+	static struct tavor_ah nowhere;
+	static const struct ib_ud_wr marker = { .ah = &nowhere.ibah };
+	int payload;
+
+	if (tavor_quirk_is_drain_marker(qp, wr))
+		return tavor_mlx_write(qp, wqe, &marker.wr, 0);
+	if (wr->opcode != IB_WR_SEND)
+		return TAVOR_WR_BAD_OPCODE;
+
+	payload = tavor_mlx_payload(qp, wr);
+	return payload < 0 ? payload : tavor_mlx_write(qp, wqe, wr, payload);
 }

@@ -14,7 +14,7 @@ const __be32 tavor_connected_opcodes[] = {
 };
 
 const __be32 tavor_datagram_opcodes[] = {
-	/* See tavor_quirk_drain_marker(). */
+	/* See tavor_quirk_is_drain_marker(). */
 	[IB_WR_RDMA_WRITE]		= cpu_to_be32(TAVOR_WQE_SEND),
 	[IB_WR_SEND]			= cpu_to_be32(TAVOR_WQE_SEND),
 	[IB_WR_SEND_WITH_IMM]		= cpu_to_be32(TAVOR_WQE_SEND_IMM),
@@ -62,6 +62,9 @@ static int tavor_put_inline(const struct tavor_qp *qp, struct tavor_wqe_inline *
 		memcpy(segment->data + length, (void *)(uintptr_t)sge->addr, sge->length);
 		length += sge->length;
 	}
+	/* The card takes an empty segment for an error. */
+	if (!length)
+		return 0;
 	segment->length = cpu_to_be32(TAVOR_INLINE | length);
 	return tavor_inline_size(length) / TAVOR_WQE_UNIT;
 }

@@ -202,7 +202,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
 bool tavor_quirk_refuse_mad(const struct tavor_qp *qp);
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp);
-int tavor_quirk_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr);
+bool tavor_quirk_is_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr);
 
 /* qp.c */
 int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);

@@ -70,16 +70,11 @@ bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp)
 
 /*
  * ib_drain_sq() posts an RDMA write as its marker, even on UD, QP0 and QP1, which
- * have no such operation. An empty send stands in for it, and only in the error
- * state, where it never leaves the card.
- *
- * Returns the size of that WQE in units, or a tavor_wr_error for any other request.
+ * have no such operation. An empty send to LID 0 stands in for it, and only in the
+ * error state, where it never leaves the card. The card may still read that WQE
+ * before it flushes it, so it has a valid address vector or headers.
  */
-int tavor_quirk_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr)
+bool tavor_quirk_is_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr)
 {
-	u32 address = qp->ibqp.qp_type == IB_QPT_UD ? TAVOR_UNITS_OF(datagram) : 0;
-
-	if (wr->opcode != IB_WR_RDMA_WRITE || READ_ONCE(qp->state) != IB_QPS_ERR)
-		return TAVOR_WR_BAD_OPCODE;
-	return TAVOR_UNITS_OF(head) + address;
+	return wr->opcode == IB_WR_RDMA_WRITE && READ_ONCE(qp->state) == IB_QPS_ERR;
 }
