@@ -19,14 +19,16 @@ BAD_BARS = [
     (2, 4096, "(doorbells) has the wrong size: found 4096 KiB, expected 8192"),
     (2, 0, "(doorbells) is missing: found 0 KiB, expected 8192"),
     (4, 8192, "(card memory) has the wrong size: found 8192 KiB, "
-     "expected 131072"),
-    (4, 0, "(card memory) is missing: found 0 KiB, expected 131072")]
+     "expected 131072")]
+UNPLACED_SLOT = 0x17
 BAD_SLOT = 0x18
 # Card 0 has no bridge. The next has one, and too much memory for 32 bits.
 odd_boards = pytest.mark.lab(
     card="bridge=off", driver="none", qemu=" ".join([
         "-device tavor-bridge,id=big,addr=5",
         "-device tavor,bus=big,addr=0,ddr=2048,loopback=on",
+        f"-device tavor,addr={UNPLACED_SLOT:x},loopback=on,firmware=3.3.5,"
+        "fault=bar-missing:bar=4",
         *(f"-device tavor,addr={BAD_SLOT + slot:x},fault="
           + (f"bar-size:bar={bar}:size={size << 10}" if size
              else f"bar-missing:bar={bar}")
@@ -56,6 +58,13 @@ def test_lost_msi_x_falls_back_to_intx(node, card):
     assert card.stats()["interrupts_intx"] > before
     line, = node.out("grep ib_tavor /proc/interrupts").splitlines()
     assert "IO-APIC" in line
+
+    # One lost read of the event cause register is no failure of the card.
+    fired = card.stats()["faults_fired"]
+    card.fault("ecr-glitch")
+    card.check_works()
+    assert card.stats()["faults_fired"] == fired + 1
+    assert log.count("card stopped") == 0
     probe_without_fault(card)
 
 
@@ -146,6 +155,12 @@ def test_odd_boards(node):
         address = f"0000:00:{BAD_SLOT + slot:x}.0"
         assert log.count(re.escape(f"{address}: BAR {bar} {message} KiB")) == 1
         node.run(f"test ! -e /sys/bus/pci/devices/{address}/driver")
+
+    unplaced = f"0000:00:{UNPLACED_SLOT:x}.0"
+    assert log.count(f"{unplaced}: BAR 4 .* as if it were hidden") == 1
+    assert log.count(f"{unplaced}: firmware 3.3.5 is old: .* to 3.5.0") == 1
+    assert log.count("is old") == 1
+    Card(node, address=unplaced).process().must(*LIFE)
 
     assert bridgeless.address == "0000:00:04.0"
     bridgeless.fault("catastrophic")

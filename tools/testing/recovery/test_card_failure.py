@@ -208,6 +208,31 @@ def test_card_that_keeps_failing_is_left_off(card, fault):
     card.check_works()
 
 
+def test_card_that_ignores_its_reset_never_masters_the_bus_again(node, card):
+    """Its contexts still point at memory that has been freed."""
+    process, log = card.busy_process(), KernelLog(node)
+    card.fault("reset-ignored; catastrophic answering")
+    log.wait("card stopped")
+    stopped = card.stats()
+    log.wait(LEFT_OFF)
+    assert log.count("seems to have ignored its reset") > 0
+    process.kill()
+
+    # A new probe does not know of the failure.
+    card.unbind()
+    assert node.run(card.binding, check=False).status
+    after = card.stats()
+    assert not after["bus_master"]
+    for name in "dma_reads", "dma_writes":
+        assert after[name] == stopped[name]
+    refusal, = node.violations()
+    assert "SYS_EN" in refusal
+
+    card.fault("none")
+    card.bind()
+    card.check_works()
+
+
 @on_stock(two_express_cards)
 @pytest.mark.long
 def test_card_that_keeps_hanging_a_command_is_left_off(node, card):

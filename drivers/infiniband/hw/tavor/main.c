@@ -22,12 +22,16 @@ static const struct tavor_family tavor_ddr_family = {
 /* The driver_data of the PCI ids. An id that is added through sysfs gets the first. */
 enum { TAVOR_MT25208_COMPAT, TAVOR_MT23108 };
 
-static const struct {
+static const struct tavor_chip {
 	const char *hca_type;
 	const struct tavor_family *family;
+	/* major, minor and subminor of the oldest firmware that draws no warning */
+	u16 firmware[3];
 } tavor_chips[] = {
-	[TAVOR_MT25208_COMPAT]	= { "MT25208 (MT23108 compat mode)", &tavor_ddr_family },
-	[TAVOR_MT23108]		= { "MT23108", &tavor_ddr_family },
+	[TAVOR_MT25208_COMPAT] = {
+		"MT25208 (MT23108 compat mode)", &tavor_ddr_family, { 4, 8, 200 }
+	},
+	[TAVOR_MT23108] = { "MT23108", &tavor_ddr_family, { 3, 5, 0 } },
 };
 
 /*
@@ -44,6 +48,17 @@ static int tavor_pm_notify(struct notifier_block *block, unsigned long event, vo
 	else
 		tavor_hold(dev, TAVOR_HOLD_SLEEP);
 	return NOTIFY_OK;
+}
+
+static void tavor_warn_of_old_firmware(struct tavor_fw *fw, const u16 *wanted)
+{
+	const struct tavor_caps *caps = &fw->caps;
+	int age = wanted[0] - caps->major ?: wanted[1] - caps->minor ?: wanted[2] - caps->subminor;
+
+	/* The version is empty if the start did not get as far as asking for it. */
+	if (caps->version[0] && age > 0)
+		dev_warn(fw->dev, "firmware %s is old: if you have problems, update it to %u.%u.%u\n",
+			 caps->version, wanted[0], wanted[1], wanted[2]);
 }
 
 static void tavor_log_card(struct tavor_dev *dev)
@@ -68,6 +83,7 @@ static void tavor_stop_and_unregister(struct tavor_dev *dev)
 
 static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
+	const struct tavor_chip *chip = &tavor_chips[id->driver_data];
 	struct devlink *devlink;
 	struct tavor_dev *dev;
 	int err;
@@ -77,9 +93,9 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	dev = devlink_priv(devlink);
 	pci_set_drvdata(pdev, dev);
-	dev->family = tavor_chips[id->driver_data].family;
+	dev->family = chip->family;
 	dev->fw.ops = dev->family->fw;
-	dev->fw.hca_type = tavor_chips[id->driver_data].hca_type;
+	dev->fw.hca_type = chip->hca_type;
 	tavor_health_init(&dev->fw);
 	tavor_params_get(&dev->params, &pdev->dev);
 	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
@@ -108,6 +124,7 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		goto err_devlink;
 
 	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
+	tavor_warn_of_old_firmware(&dev->fw, chip->firmware);
 	if (err)
 		goto err_notifier;
 

@@ -36,7 +36,12 @@ static void tavor_step_detach(struct tavor_dev *dev)
 
 static int tavor_step_start_fw(struct tavor_dev *dev)
 {
-	return dev->fw.ops->start(&dev->fw);
+	int err = dev->fw.ops->start(&dev->fw);
+
+	/* Firmware that starts holds nothing of an earlier owner's: see tavor_card_attach(). */
+	if (!err)
+		tavor_card_enable_dma(&dev->fw);
+	return err;
 }
 
 static void tavor_step_stop_fw(struct tavor_dev *dev)

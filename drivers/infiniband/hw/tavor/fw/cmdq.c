@@ -88,7 +88,7 @@ static int tavor_cmd_time_out(struct tavor_fw *fw, const struct tavor_cmd *cmd,
 
 static bool tavor_hcr_ready(struct tavor_fw *fw, u32 *control)
 {
-	*control = ioread32be(fw->cr + TAVOR_HCR_CONTROL);
+	*control = tavor_read_cr(fw, TAVOR_HCR_CONTROL);
 	return !(*control & TAVOR_HCR_GO) || PCI_POSSIBLE_ERROR(*control) || tavor_failed(fw);
 }
 

@@ -159,6 +159,14 @@ static inline bool tavor_failed(const struct tavor_fw *fw)
 	return unlikely(READ_ONCE(fw->failed));
 }
 
+/* Reads a control register. A card that has gone gives all ones, but so may one lost read. */
+static inline u32 tavor_read_cr(const struct tavor_fw *fw, u32 offset)
+{
+	u32 value = ioread32be(fw->cr + offset);
+
+	return PCI_POSSIBLE_ERROR(value) ? ioread32be(fw->cr + offset) : value;
+}
+
 static inline void tavor_count(struct tavor_fw *fw, enum tavor_counter counter)
 {
 	atomic64_inc(&fw->counters[counter]);
@@ -178,6 +186,7 @@ void tavor_pci_tune(struct tavor_fw *fw);
 /* reset.c */
 int tavor_config_init(struct tavor_fw *fw);
 void tavor_config_cleanup(struct tavor_fw *fw);
+void tavor_card_enable_dma(struct tavor_fw *fw);
 int tavor_card_attach(struct tavor_fw *fw);
 void tavor_card_detach(struct tavor_fw *fw);
 void tavor_card_hand_over(struct tavor_fw *fw);

@@ -22,11 +22,16 @@ static u64 tavor_bar_size(struct pci_dev *pdev, int bar)
 /* BARs 2 and 4 can be judged only once firmware has said what lies behind them. */
 int tavor_pci_check_bars(struct tavor_fw *fw)
 {
-	const struct tavor_caps *caps = &fw->caps;
+	struct tavor_caps *caps = &fw->caps;
 	u64 uar_size = (u64)caps->tables[TAVOR_TABLE_UAR].max * PAGE_SIZE;
 
 	if (tavor_bar_size(fw->pdev, TAVOR_BAR_UAR) < uar_size)
 		return tavor_reject_bar(fw, TAVOR_BAR_UAR, "doorbells", uar_size);
+	if (!caps->ddr_hidden && caps->ddr_size && !tavor_bar_size(fw->pdev, TAVOR_BAR_DDR)) {
+		dev_warn(fw->dev, "BAR %d (card memory) is missing: going on as if it were hidden\n",
+			 TAVOR_BAR_DDR);
+		caps->ddr_hidden = true;
+	}
 	if (!caps->ddr_hidden && tavor_bar_size(fw->pdev, TAVOR_BAR_DDR) < caps->ddr_size)
 		return tavor_reject_bar(fw, TAVOR_BAR_DDR, "card memory", caps->ddr_size);
 	return 0;

@@ -103,11 +103,12 @@ static bool tavor_config_intact(struct pci_dev *pdev)
 	return !PCI_POSSIBLE_ERROR(command) && (command & PCI_COMMAND_MEMORY);
 }
 
-/* Resets the card, and returns whether it answers configuration reads again. */
-static bool tavor_reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
+/* Returns 0, -ENODEV if the card does not answer afterwards, or -EALREADY if nothing was wiped. */
+static int tavor_reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermost)
 {
 	struct pci_dev *bridge = fw->config.bridge;
 	bool card_locked, bridge_locked, present;
+	int err = -ENODEV;
 
 	/* Only try: a holder already keeps user space out, and may be waiting for us. */
 	bridge_locked = bridge && pci_cfg_access_trylock(bridge);
@@ -117,19 +118,22 @@ static bool tavor_reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermo
 	msleep(RESET_QUIET_MS);
 	read_poll_timeout(pci_device_is_present, present, present || pci_channel_offline(fw->pdev),
 			  RESET_POLL_US, RESET_TIMEOUT_US, false, outermost);
-	if (present)
+	if (present) {
+		err = tavor_config_intact(outermost) && tavor_config_intact(fw->pdev) ? -EALREADY : 0;
 		tavor_restore_config(fw);
+	}
 
 	if (card_locked)
 		pci_cfg_access_unlock(fw->pdev);
 	if (bridge_locked)
 		pci_cfg_access_unlock(bridge);
-	return present;
+	return err;
 }
 
 static int tavor_reset_card(struct tavor_fw *fw)
 {
 	struct pci_dev *outermost = fw->config.bridge ?: fw->pdev;
+	int err;
 
 	/* An absent card cannot be reset, and waiting for it would hold up remove(). */
 	if (!pci_device_is_present(outermost)) {
@@ -146,32 +150,54 @@ static int tavor_reset_card(struct tavor_fw *fw)
 	else
 		tavor_restore_config(fw);
 
-	if (!tavor_reset_and_restore(fw, outermost) || !tavor_config_intact(fw->pdev)) {
+	err = tavor_reset_and_restore(fw, outermost);
+	if (err == -ENODEV || !tavor_config_intact(fw->pdev)) {
 		dev_err(fw->dev, "the card did not come back from its reset\n");
 		return -ENODEV;
 	}
-	return 0;
+	if (err)
+		dev_warn(fw->dev, "the card seems to have ignored its reset\n");
+	return err;
 }
 
-/* Resets the card, unless that has just been done, and enables bus mastering. */
+void tavor_card_enable_dma(struct tavor_fw *fw)
+{
+	if (fw->config.bridge)
+		pci_set_master(fw->config.bridge);
+	pci_set_master(fw->pdev);
+	tavor_card_keep_stopped(fw);
+}
+
+/**
+ * tavor_card_attach() - reset the card, unless that has just been done
+ * @fw: the card
+ *
+ * A card that has ignored its reset may still hold addresses of memory that is
+ * free by now. If it is known to have failed, it is refused. Otherwise it gets no
+ * bus mastering until its firmware has started, which running firmware refuses.
+ *
+ * Return: 0, or a negative errno.
+ */
 int tavor_card_attach(struct tavor_fw *fw)
 {
+	int err = 0;
+
 	if (pci_channel_offline(fw->pdev))
 		return -ENODEV;
 
 	if (!fw->config.just_reset) {
-		int err;
-
 		pci_clear_master(fw->pdev);
 		err = tavor_reset_card(fw);
-		if (err)
-			return err;
 	}
+	if (err == -ENODEV)
+		return err;
+	if (err && tavor_failed(fw))
+		return -EIO;
+
 	fw->config.just_reset = false;
 	WRITE_ONCE(fw->failed, false);
-	if (fw->config.bridge)
-		pci_set_master(fw->config.bridge);
-	pci_set_master(fw->pdev);
+	if (!err)
+		tavor_card_enable_dma(fw);
 	return 0;
 }
 

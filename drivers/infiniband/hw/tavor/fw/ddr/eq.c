@@ -34,7 +34,7 @@ irqreturn_t tavor_ddr_intx_interrupt(int irq, void *data)
 
 	/* Clear first, so that an EQ that fires from here on asserts INTx again. */
 	tavor_ddr_clear_intx(fw);
-	fired = ioread32be(fw->cr + TAVOR_ECR);
+	fired = tavor_read_cr(fw, TAVOR_ECR);
 	if (!fired)
 		return IRQ_NONE;
 	if (PCI_POSSIBLE_ERROR(fired)) {
