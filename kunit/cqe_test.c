@@ -259,6 +259,29 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	rig->ib->fw->failed = false;
 }
 
+/* Otherwise each poll of a shared CQ would walk all the QPs that have been drained. */
+static void stopped_card_looks_at_an_idle_queue_once(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_qp *idle = rig_ready_qp(rig, IB_QPT_RC, 1, NULL);
+	struct ib_qp *busy = rig_ready_qp(rig, IB_QPT_RC, 1, NULL);
+
+	post_receive(rig, busy, 1);
+	rig->ib->fw->failed = true;
+	polled(rig, 1, IB_WC_WR_FLUSH_ERR);
+	expect_empty(rig);
+	KUNIT_EXPECT_TRUE(test, list_empty(&to_cq(rig->cq)->unflushed));
+
+	/* Keep the flush from the objects that the suite's other cases share. */
+	rig->ib->flush.clients_told = true;
+	rig->ib->flush.begun = true;
+	post_receive(rig, idle, 2);
+	KUNIT_EXPECT_TRUE(test, list_is_singular(&to_cq(rig->cq)->unflushed));
+	polled(rig, 2, IB_WC_WR_FLUSH_ERR);
+	flush_work(&rig->ib->flush.work);
+	rig->ib->fw->failed = false;
+}
+
 KUNIT_DEFINE_ACTION_WRAPPER(free_direct_cq, ib_free_cq, struct ib_cq *);
 
 /* Polls a send that succeeded before the card stopped, on a direct CQ of this module's. */
@@ -549,6 +572,7 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cqe_error_stands_for_the_chains_that_it_counts),
 	KUNIT_CASE(cqe_error_stands_for_the_receives_that_it_counts),
 	KUNIT_CASE(stopped_card_fails_mads_and_flushes_none),
+	KUNIT_CASE(stopped_card_looks_at_an_idle_queue_once),
 	KUNIT_CASE(stopped_card_hides_successes_from_ib_srp_alone),
 	KUNIT_CASE(stopped_card_holds_the_last_wqe_event_back_from_ipoib_alone),
 	KUNIT_CASE(cqe_of_an_srq_comes_in_any_order),

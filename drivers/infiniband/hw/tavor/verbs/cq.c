@@ -83,6 +83,12 @@ static void tavor_cq_release_ring(struct tavor_cq *cq)
 		tavor_queue_memory_free(to_ibdev(cq->ibcq.device)->hmc, &cq->memory);
 }
 
+static void tavor_cq_hide(struct tavor_cq *cq)
+{
+	tavor_object_hide(to_ibdev(cq->ibcq.device), TAVOR_ID_CQ, cq->cqn);
+	tavor_flush_remove_cq(cq);
+}
+
 static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 {
 	struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
@@ -97,7 +103,7 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 		return err;
 	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, params);
 	if (err)
-		tavor_object_hide(ib, TAVOR_ID_CQ, cq->cqn);
+		tavor_cq_hide(cq);
 	return err;
 }
 
@@ -130,7 +136,8 @@ int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	cq->context = tavor_caller(udata);
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
-	INIT_LIST_HEAD(&cq->queues);
+	INIT_LIST_HEAD(&cq->unflushed);
+	INIT_LIST_HEAD(&cq->due_entry);
 	cq->recent[0] = &tavor_empty_wq;
 	cq->recent[1] = &tavor_empty_wq;
 	tavor_cq_set_size(cq, init->cqe);
@@ -172,7 +179,7 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	tavor_cmd_hw2sw_cq(ib->fw, cq->cqn);
 	/* The EQ holds one event per CQ, so drain this one's before its number is reused. */
 	tavor_comp_vector_drain(ib->fw, cq->comp_vector);
-	tavor_object_hide(ib, TAVOR_ID_CQ, cq->cqn);
+	tavor_cq_hide(cq);
 
 	tavor_cq_release_ring(cq);
 	tavor_number_free(ib->hmc, TAVOR_ID_CQ, cq->cqn);
@@ -186,7 +193,8 @@ void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 	spin_lock_irq(&cq->lock);
 	WRITE_ONCE(slot->qp, wq->qp);
 	WRITE_ONCE(slot->cqn[wq->is_sq], cq->cqn);
-	list_add_tail(&wq->cq_entry, &cq->queues);
+	INIT_LIST_HEAD(&wq->cq_entry);
+	tavor_flush_add_queue(cq, wq);
 	spin_unlock_irq(&cq->lock);
 }
 
@@ -195,6 +203,6 @@ void tavor_cq_remove_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 	spin_lock_irq(&cq->lock);
 	WRITE_ONCE(tavor_qp_slot(cq, wq->qp->qpn)->cqn[wq->is_sq], 0);
 	cq->recent[wq->is_sq] = &tavor_empty_wq;
-	list_del(&wq->cq_entry);
+	tavor_flush_remove_queue(cq, wq);
 	spin_unlock_irq(&cq->lock);
 }

@@ -217,7 +217,7 @@ static __always_inline int tavor_req_notify_cq(struct tavor_cq *cq, enum ib_cq_n
 	spin_lock_irqsave(&cq->lock, flags);
 	WRITE_ONCE(cq->armed, READ_ONCE(cq->armed) | kind);
 	if (tavor_failed(cq->fw)) {
-		tavor_flush_schedule(cq->ibcq.device);
+		tavor_flush_schedule_cq(cq);
 	} else if (likely(!cq->resizing)) {
 		arm(cq, kind);
 		/* The card need not fire again for entries that an earlier event covered. */

@@ -66,7 +66,7 @@ static void tavor_cq_thaw(void *data)
 	spin_lock(&cq->lock);
 	cq->resizing = false;
 	if (tavor_failed(cq->fw))
-		tavor_flush_schedule(cq->ibcq.device);
+		tavor_flush_schedule_cq(cq);
 	else if (tavor_cq_has_entries(cq))
 		due = xchg(&cq->armed, 0);
 	else if (cq->armed)

@@ -61,6 +61,21 @@ struct tavor_port {
 	int rate;
 };
 
+/* What stands in for a stopped card: see flush.c */
+struct tavor_flush {
+	struct notifier_block notifier;
+	struct work_struct work;
+	/* Only the work uses these two. */
+	bool clients_told;
+	bool begun;
+
+	/* keeps QPs and CQs from going away while the work uses them */
+	struct mutex mutex;
+	/* protects due_cqs and each CQ's unflushed list. No lock is taken under it. */
+	spinlock_t lock;
+	struct list_head due_cqs;
+};
+
 struct tavor_ibdev {
 	struct ib_device ibdev;
 	struct tavor_fw *fw;
@@ -68,7 +83,7 @@ struct tavor_ibdev {
 	const struct tavor_verbs_ops *ops;
 	struct tavor_verbs_state *state;
 	struct tavor_listener listener;
-	struct notifier_block failure_notifier;
+	struct tavor_flush flush;
 
 	/* For event handlers, by table index. tavor_object_hide() removes an entry safely. */
 	struct xarray qps;
@@ -76,11 +91,6 @@ struct tavor_ibdev {
 	struct xarray srqs;
 	/* for polling, by QP index */
 	struct tavor_qp_slot *qp_slots;
-
-	/* keeps the entries of qps and cqs in place while flush_work walks them */
-	struct mutex flush_lock;
-	struct work_struct flush_work;
-	bool fatal_event_sent;
 
 	/* protects the two flags, and is held while a port or device event is dispatched */
 	spinlock_t event_lock;

@@ -39,9 +39,9 @@ void tavor_object_hide(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 numb
 {
 	tavor_async_events_drain(ib->fw);
 
-	mutex_lock(&ib->flush_lock);
+	mutex_lock(&ib->flush.mutex);
 	xa_erase(tavor_object_array(ib, kind), tavor_number_index(ib->hmc, kind, number));
-	mutex_unlock(&ib->flush_lock);
+	mutex_unlock(&ib->flush.mutex);
 	tavor_events_sync(ib->fw);
 }
 

@@ -159,9 +159,8 @@ int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	}
 	mutex_unlock(&qp->mutex);
 
-	/* A stopped card raises no last-WQE event, so the flush does. */
 	if (!err && tavor_failed(qp->fw))
-		tavor_flush_schedule(ibqp->device);
+		tavor_flush_qp_changed(qp);
 	return err;
 }
 

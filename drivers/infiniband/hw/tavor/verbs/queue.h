@@ -82,7 +82,7 @@ struct tavor_cq {
 	struct tavor_fw *fw;
 	u32 cqn;
 
-	/* protects all down to queues, and a kernel CQ's ring */
+	/* protects all down to memory, and a kernel CQ's ring */
 	spinlock_t lock;
 	u32 cons_index;		/* free-running */
 	u32 mask;
@@ -93,15 +93,17 @@ struct tavor_cq {
 	/* the queues of the last receive and send completion, or tavor_empty_wq */
 	struct tavor_wq *recent[2];
 	struct tavor_queue_memory memory;
-	/* the kernel queues that complete here */
-	struct list_head queues;
+
+	/* The flush lock protects these two. */
+	struct list_head unflushed;	/* the kernel queues that may have requests outstanding */
+	struct list_head due_entry;
 
 	/* held across a resize or a purge, which both move entries */
 	struct mutex resize_lock;
 	/* IB_CQ_SOLICITED or IB_CQ_NEXT_COMP. Whoever calls the handler first swaps in 0. */
 	u32 armed;
 	u32 comp_vector;
-	/* Events are ignored. Set and read only where the vector's handlers run. */
+	/* The consumer's handler is not called any more. */
 	bool dying;
 
 	/* NULL for a kernel CQ */
@@ -195,7 +197,13 @@ void tavor_cq_purge(struct tavor_cq *cq, struct tavor_wq *wq);
 /* flush.c */
 void tavor_flush_init(struct tavor_ibdev *ib);
 void tavor_flush_cleanup(struct tavor_ibdev *ib);
-void tavor_flush_schedule(struct ib_device *ibdev);
+void tavor_flush_sync(struct tavor_ibdev *ib);
+void tavor_flush_add_queue(struct tavor_cq *cq, struct tavor_wq *wq);
+void tavor_flush_remove_queue(struct tavor_cq *cq, struct tavor_wq *wq);
+void tavor_flush_remove_cq(struct tavor_cq *cq);
+void tavor_flush_schedule_cq(struct tavor_cq *cq);
+void tavor_flush_schedule_queue(struct tavor_wq *wq);
+void tavor_flush_qp_changed(struct tavor_qp *qp);
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* quirks.c */

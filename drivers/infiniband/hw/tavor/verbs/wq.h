@@ -39,9 +39,8 @@ struct tavor_wq {
 	/* holds the link to a new chain until the chain is whole */
 	struct tavor_wqe_head first_link;
 
-	/* The CQ's lock protects these two. */
-	u32 tail;
-	struct list_head cq_entry;
+	u32 tail;		/* under the CQ's lock */
+	struct list_head cq_entry;	/* in tavor_cq.unflushed, or empty */
 
 	struct tavor_qp *qp;
 	struct tavor_srq *srq;	/* if set, it holds the WQEs in place of this receive queue */

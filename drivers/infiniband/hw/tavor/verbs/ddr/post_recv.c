@@ -42,7 +42,7 @@ static __always_inline void tavor_ddr_commit_recv(struct tavor_qp *qp, struct ta
 	tavor_wq_publish(rq, last, head);
 
 	if (tavor_failed(qp->fw))
-		tavor_flush_schedule(qp->ibqp.device);
+		tavor_flush_schedule_queue(rq);
 	else
 		tavor_ddr_recv_doorbell(qp->fw, qp->qpn, be32_to_cpu(first), count);
 }

@@ -66,7 +66,7 @@ static __always_inline void tavor_ddr_commit_send(struct tavor_qp *qp, struct ta
 	tavor_wq_publish(&qp->sq, last, head);
 
 	if (tavor_failed(qp->fw))
-		tavor_flush_schedule(qp->ibqp.device);
+		tavor_flush_schedule_queue(&qp->sq);
 	else
 		tavor_ddr_send_doorbell(qp->fw, qp->qpn, be32_to_cpu(first),
 					be32_get_bits(size, TAVOR_WQE_UNITS),

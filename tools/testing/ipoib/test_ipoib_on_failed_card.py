@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+"""IPoIB on a card that has failed."""
+
+from faults import Card, parameters
+from helpers import ping_both_ways, port_file
+
+
+def test_stopped_card_takes_the_carrier_with_it(lab, tavor_only):
+    """A bond fails over only then."""
+    node, card = lab[2], Card(lab[2])
+    with parameters(node, catas_reset_disable=1):
+        card.fault("catastrophic")
+        node.wait_until("[[ $(</sys/class/net/ib0/carrier) = 0 ]]", 30)
+        assert "DOWN" in port_file(node, "state")
+        card.recover()
+    lab.bring_up()
+    ping_both_ways(lab)
