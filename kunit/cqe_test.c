@@ -471,7 +471,7 @@ static void cq_gives_back_its_entries_before_it_is_armed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 0);
 }
 
-static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
+static void *write_event(struct rig *rig, u32 vector, u8 type, u32 object)
 {
 	struct tavor_eq *eq = &rig->card->fw.eqs[vector];
 	void *eqe = tavor_buf_at(&eq->ring, (eq->cons_index & eq->mask) * 32);
@@ -479,7 +479,14 @@ static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
 	memset(eqe, 0, 32);
 	set_word(eqe, 0x00, type << 16);
 	set_word(eqe, 0x04, object);
-	tavor_eq_drain(eq);
+	return eqe;
+}
+
+static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
+{
+	void *eqe = write_event(rig, vector, type, object);
+
+	tavor_eq_drain(&rig->card->fw.eqs[vector]);
 	EXPECT_BITS(rig->test, eqe, 0x1c, 7, 7, 1);
 }
 
@@ -503,6 +510,50 @@ static void eqe_of_a_completion(struct kunit *test)
 	/* Only this doorbell lets the CQ be armed again. */
 	rig->ib->listener.completion(&rig->ib->listener, 0, cqn);
 	EXPECT_WORDS(test, rig_doorbell(rig, DB_EQ), 3 << 24 | 3, cqn);
+}
+
+static void note_task(struct ib_cq *cq, void *task)
+{
+	*(struct task_struct **)task = current;
+}
+
+static void no_handler_runs_inside_a_verb(struct kunit *test)
+{
+	struct ib_cq_init_attr init = { .cqe = 1 };
+	struct rig *rig = test->priv;
+	struct ib_qp *qp = rig_ready_qp(rig, IB_QPT_RC, 1, NULL);
+	static struct task_struct *task;
+	struct ib_cq *other;
+
+	rig->cq->comp_handler = note_task;
+	rig->cq->cq_context = &task;
+	other = ib_create_cq(rig->cq->device, NULL, NULL, NULL, &init);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, other);
+
+	/* A destroy handles the events that wait on its vector. */
+	task = NULL;
+	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
+	write_event(rig, 2, 0x00, to_cq(rig->cq)->cqn);
+	ib_destroy_cq(other);
+	KUNIT_EXPECT_TRUE(test, task && task != current);
+
+	/* A resize makes up for the event of an entry that it has moved. */
+	task = NULL;
+	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
+	produce(rig, qp->qp_num, 0, post_receive(rig, qp, 0), RECEIVED(0x04));
+	KUNIT_EXPECT_EQ(test, ib_resize_cq(rig->cq, 100), 0);
+	KUNIT_EXPECT_TRUE(test, task && task != current);
+}
+
+static void no_handler_runs_once_a_cq_is_being_freed(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	KUNIT_EXPECT_EQ(test, rig->cq->device->ops.pre_destroy_cq(rig->cq), 0);
+	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
+	raise(rig, 2, 0x00, to_cq(rig->cq)->cqn);
+	KUNIT_EXPECT_EQ(test, rig->notified, 0);
+	KUNIT_EXPECT_EQ(test, stray_events(rig), 0);
 }
 
 static void note_event(struct ib_event *event, void *seen)
@@ -582,6 +633,8 @@ static struct kunit_case cqe_cases[] = {
 	KUNIT_CASE(cq_doorbells),
 	KUNIT_CASE(cq_gives_back_its_entries_before_it_is_armed),
 	KUNIT_CASE(eqe_of_a_completion),
+	KUNIT_CASE(no_handler_runs_inside_a_verb),
+	KUNIT_CASE(no_handler_runs_once_a_cq_is_being_freed),
 	KUNIT_CASE(eqe_of_each_qp_event),
 	KUNIT_CASE(eqe_of_each_srq_event),
 	{}

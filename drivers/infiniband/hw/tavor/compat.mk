@@ -14,6 +14,7 @@ tavor-compat-flags := \
 	$(call tavor-have,NO_UDATA_IO,rdma/uverbs_ioctl.h,int ib_no_udata_io) \
 	$(call tavor-have,CREATE_CQ_ATTRS,rdma/ib_verbs.h,\*create_cq\W[^;]*uverbs_attr_bundle) \
 	$(call tavor-have,DMAH,rdma/ib_verbs.h,\*reg_user_mr\W[^;]*ib_dmah) \
+	$(call tavor-have,PRE_DESTROY_CQ,rdma/ib_verbs.h,\*pre_destroy_cq\W) \
 	$(call tavor-have,RESIZE_USER_CQ,rdma/ib_verbs.h,\*resize_user_cq\W) \
 	$(call tavor-have,UNSIGNED_RESIZE,rdma/ib_verbs.h,\*resize_\w*cq\W[^;]*unsigned int) \
 	$(call tavor-have,REPORTER_PERIOD,net/devlink.h,devlink_health_reporter_create[^;]*u64) \

@@ -145,27 +145,73 @@ void tavor_eq_drain(struct tavor_eq *eq)
 	}
 }
 
+static void tavor_eq_drain_work(struct work_struct *work)
+{
+	tavor_eq_drain(container_of(work, struct tavor_eq, drain));
+}
+
+/* For verbs: the RDMA core forbids calling a consumer's handler from one of those. */
+static void tavor_eq_drain_by_work(struct tavor_eq *eq)
+{
+	const struct tavor_eqe *entry;
+	bool empty;
+
+	spin_lock_irq(&eq->lock);
+	entry = tavor_ring_entry(&eq->ring, eq->cons_index & eq->mask);
+	empty = READ_ONCE(entry->owner) & TAVOR_OWNER_CARD;
+	spin_unlock_irq(&eq->lock);
+
+	if (!empty && !tavor_failed(eq->fw)) {
+		queue_work(eq->fw->wq, &eq->drain);
+		flush_work(&eq->drain);
+	}
+}
+
 void tavor_async_events_drain(struct tavor_fw *fw)
 {
-	tavor_eq_drain(&fw->eqs[TAVOR_EQ_ASYNC]);
+	tavor_eq_drain_by_work(&fw->eqs[TAVOR_EQ_ASYNC]);
 }
 
 void tavor_comp_vector_drain(struct tavor_fw *fw, u32 comp_vector)
 {
-	tavor_eq_drain(tavor_comp_eq(fw, comp_vector));
+	tavor_eq_drain_by_work(tavor_comp_eq(fw, comp_vector));
 }
 
-/* Runs @function as a handler of this vector runs, and so never at the same time as one. */
+struct tavor_eq_call {
+	struct work_struct work;
+	struct tavor_eq *eq;
+	void (*function)(void *data);
+	void *data;
+};
+
+static void tavor_eq_call_work(struct work_struct *work)
+{
+	struct tavor_eq_call *call = container_of(work, struct tavor_eq_call, work);
+
+	local_bh_disable();
+	spin_lock_irq(&call->eq->lock);
+	call->function(call->data);
+	spin_unlock_irq(&call->eq->lock);
+	local_bh_enable();
+}
+
+/*
+ * Runs @function as a handler of this vector runs: outside the caller's call
+ * chain, and never at the same time as another. Returns when it has run.
+ */
 void tavor_comp_vector_call(struct tavor_fw *fw, u32 comp_vector, void (*function)(void *data),
 			    void *data)
 {
-	struct tavor_eq *eq = tavor_comp_eq(fw, comp_vector);
+	struct tavor_eq_call call = {
+		.eq = tavor_comp_eq(fw, comp_vector),
+		.function = function,
+		.data = data,
+	};
 
-	local_bh_disable();
-	spin_lock_irq(&eq->lock);
-	function(data);
-	spin_unlock_irq(&eq->lock);
-	local_bh_enable();
+	INIT_WORK_ONSTACK(&call.work, tavor_eq_call_work);
+	queue_work(fw->wq, &call.work);
+	flush_work(&call.work);
+	destroy_work_on_stack(&call.work);
 }
 
 u32 tavor_num_comp_vectors(const struct tavor_fw *fw)
@@ -218,6 +264,7 @@ int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memor
 
 	spin_lock_init(&eq->lock);
 	INIT_WORK(&eq->backlog, tavor_eq_backlog_work);
+	INIT_WORK(&eq->drain, tavor_eq_drain_work);
 	eq->fw = fw;
 	eq->eqn = fw->caps.tables[TAVOR_TABLE_EQ].reserved + vector;
 	eq->ring = *memory->ring;

@@ -26,6 +26,7 @@ struct tavor_eq {
 	struct tavor_fw *fw;
 	/* goes on where an interrupt ran out of budget */
 	struct work_struct backlog;
+	struct work_struct drain;
 	char name[48];
 } ____cacheline_aligned_in_smp;
 

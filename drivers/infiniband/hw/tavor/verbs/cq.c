@@ -161,11 +161,20 @@ err_number:
 	return err;
 }
 
-static void tavor_cq_mark_dying(void *data)
+/*
+ * On return the CQ's completion handler is not running, and will not run again.
+ * ib_free_cq() calls this before it cancels the work that the handler queues.
+ */
+int tavor_pre_destroy_cq(struct ib_cq *ibcq)
 {
-	struct tavor_cq *cq = data;
+	struct tavor_cq *cq = to_cq(ibcq);
 
-	cq->dying = true;
+	if (!cq->dying) {
+		WRITE_ONCE(cq->dying, true);
+		tavor_events_sync(cq->fw);
+		tavor_flush_remove_cq(cq);
+	}
+	return 0;
 }
 
 int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
@@ -174,7 +183,7 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct tavor_cq *cq = to_cq(ibcq);
 
 	/* Acknowledging an event may ring a doorbell, which must not name a CQ that is gone. */
-	tavor_comp_vector_call(ib->fw, cq->comp_vector, tavor_cq_mark_dying, cq);
+	tavor_pre_destroy_cq(ibcq);
 
 	tavor_cmd_hw2sw_cq(ib->fw, cq->cqn);
 	/* The EQ holds one event per CQ, so drain this one's before its number is reused. */

@@ -205,7 +205,7 @@ static bool tavor_handle_completion(struct tavor_listener *listener, u32 comp_ve
 
 	if (unlikely(!cq || cq->comp_vector != comp_vector))
 		return false;
-	if (unlikely(cq->dying))
+	if (unlikely(READ_ONCE(cq->dying)))
 		return true;
 
 	ib->ops->cq_ack_event(cq);

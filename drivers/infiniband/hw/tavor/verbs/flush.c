@@ -88,7 +88,7 @@ void tavor_flush_schedule_queue(struct tavor_wq *wq)
 	tavor_flush_schedule_cq(cq);
 }
 
-/* Call once nothing can arm the CQ or post to it. On return no flush can see it. */
+/* On return no flush is using the CQ, and none will unless it is armed or posted to again. */
 void tavor_flush_remove_cq(struct tavor_cq *cq)
 {
 	struct tavor_flush *flush = tavor_flush_of(cq);

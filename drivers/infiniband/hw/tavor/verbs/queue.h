@@ -182,6 +182,7 @@ static inline void tavor_cq_notify(struct tavor_cq *cq)
 extern struct tavor_wq tavor_empty_wq;
 int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		    struct uverbs_attr_bundle *attrs);
+int tavor_pre_destroy_cq(struct ib_cq *ibcq);
 int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memory, u32 cqe);
 void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe);

@@ -51,6 +51,9 @@ static const struct ib_device_ops tavor_ops = {
 	.modify_device = tavor_modify_device,
 	.modify_port = tavor_modify_port,
 	.modify_qp = tavor_modify_qp,
+#ifdef TAVOR_HAVE_PRE_DESTROY_CQ
+	.pre_destroy_cq = tavor_pre_destroy_cq,
+#endif
 	.process_mad = tavor_process_mad,
 	.query_ah = tavor_query_ah,
 	.query_device = tavor_query_device,
