@@ -34,6 +34,7 @@ FOR_SUITES(tavor_hmc_init);
 FOR_SUITES(tavor_id_alloc);
 FOR_SUITES(tavor_id_free);
 FOR_SUITES(tavor_ids_cleanup);
+FOR_SUITES(tavor_ids_continue);
 FOR_SUITES(tavor_ids_init);
 FOR_SUITES(tavor_mcg_attach);
 FOR_SUITES(tavor_mcg_detach);

@@ -70,6 +70,7 @@ static void begin(struct history *history)
 	}
 	REQUIRE(dice, !tavor_ids_init(&history->ids, history->count, history->reserved,
 				      history->bits, history->banned));
+	history->ids.random = one_in(dice, 3);
 }
 
 static void ids_agree_over_many_histories(struct kunit *test)
@@ -158,12 +159,52 @@ static void ids_use_all_upper_bits_but_the_banned_ones(struct kunit *test)
 	tavor_ids_cleanup(&ids);
 }
 
+static void ids_go_on_where_the_last_start_stopped(struct kunit *test)
+{
+	DECLARE_BITMAP(seen, 8 * 256) = {};
+	struct tavor_ids ids;
+	u32 start, i, number;
+	u8 generation = 250;
+
+	for (start = 1; start < 20; start++) {
+		KUNIT_ASSERT_EQ(test, tavor_ids_init(&ids, 8, 3, 24, 0), 0);
+		tavor_ids_continue(&ids, generation);
+		for (i = 0; i < start; i++) {
+			KUNIT_ASSERT_EQ(test, tavor_id_alloc(&ids, &number), 0);
+			tavor_id_free(&ids, number);
+			KUNIT_EXPECT_FALSE(test, __test_and_set_bit(number, seen));
+		}
+		generation = tavor_ids_next_generation(&ids);
+		tavor_ids_cleanup(&ids);
+	}
+}
+
+/* By chance, a bit would stay the same in one run of 2^99. */
+static void random_ids_vary_in_every_upper_bit(struct kunit *test)
+{
+	u32 i, number, ones = 0, zeros = 0;
+	struct tavor_ids ids;
+
+	KUNIT_ASSERT_EQ(test, tavor_ids_init(&ids, 256, 0, 32, 0), 0);
+	ids.random = true;
+	for (i = 0; i < 100; i++) {
+		KUNIT_ASSERT_EQ(test, tavor_id_alloc(&ids, &number), 0);
+		tavor_id_free(&ids, number);
+		ones |= number;
+		zeros |= ~number;
+	}
+	KUNIT_EXPECT_EQ(test, (ones & zeros) >> 8, 0xffffff);
+	tavor_ids_cleanup(&ids);
+}
+
 static struct kunit_case ids_cases[] = {
 	KUNIT_CASE_SLOW(ids_agree_over_many_histories),
 	KUNIT_CASE(ids_run_out_and_all_come_back),
 	KUNIT_CASE(ids_of_an_absent_table_run_out_at_once),
 	KUNIT_CASE(ids_rotate_before_they_reuse_an_index),
 	KUNIT_CASE(ids_use_all_upper_bits_but_the_banned_ones),
+	KUNIT_CASE(ids_go_on_where_the_last_start_stopped),
+	KUNIT_CASE(random_ids_vary_in_every_upper_bit),
 	{}
 };
 

@@ -133,6 +133,24 @@ def test_recovery_removes_a_busy_consumer(node, card, consumer):
         check_traffic(*loop(successor, Type.RC))
 
 
+def test_numbers_and_keys_differ_after_each_restart(node, card):
+    """Peers still hold the old ones."""
+    numbers, keys = [], []
+    for _ in range(2):
+        with parameters(node, catas_reset_disable=1):
+            card.fault("catastrophic")
+            wait_for(lambda: card.health()["state"] == "error", "the report")
+        card.recover()
+        with Consumer(node) as consumer:
+            ends = [End(consumer, 1, Type.RC) for _ in range(4)]
+            numbers.append({end.qp.qpn for end in ends})
+            keys.append([end.pd.rkey for end in ends])
+    assert not numbers[0] & numbers[1]
+    assert keys[0] != keys[1]
+    for run in keys:
+        assert len({later - key for key, later in zip(run, run[1:])}) > 1
+
+
 # Forged completions and events
 
 @pytest.mark.parametrize("srq", [None, True], ids=["own", "shared"])

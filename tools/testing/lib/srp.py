@@ -67,12 +67,6 @@ class SrpDisk:
             rm {BACKING_FILE}""")
         self.check_target_warnings()
 
-    def close_sessions(self):
-        """Have the target disconnect its initiators, live or gone."""
-        self.target.run(f"echo 0 >{self.group}/enable")
-        self.target.wait_until("! rdma resource show qp | grep -q ib_srpt")
-        self.target.run(f"echo 1 >{self.group}/enable")
-
     def check_target_warnings(self):
         """Fail for any warning but the one that ib_srpt gives on every card.
 

@@ -57,9 +57,6 @@ def test_recoveries_leave_nothing_behind(lab):
         lab.wait_active()
         node.configure_ipoib()
         ping(node, lab[1].address)
-        # A restarted card gives out the same QP numbers again, and the target's
-        # CM refuses a login from a QP that it still has a connection to.
-        disk.close_sessions()
         disk.log_in()
         disk.mount()
         assert node.out(f"cat {KEPT}") == str(done)

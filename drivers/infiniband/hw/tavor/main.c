@@ -97,6 +97,7 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	dev->fw.ops = dev->family->fw;
 	dev->fw.hca_type = chip->hca_type;
 	tavor_health_init(&dev->fw);
+	tavor_hmc_prepare(&dev->hmc);
 	tavor_params_get(&dev->params, &pdev->dev);
 	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Sets the tables up, hands them to firmware, and allocates their entries. */
 
+#include <linux/random.h>
 #include <linux/tavor/wqe.h>
 #include <trace/events/tavor.h>
 
@@ -97,7 +98,15 @@ static int tavor_init_ids(struct tavor_hmc *hmc)
 			return err;
 		}
 	}
+	tavor_ids_continue(&hmc->ids[TAVOR_ID_QP], hmc->qp_generation);
+	hmc->ids[TAVOR_ID_MPT].random = true;
 	return 0;
+}
+
+/* Once for each card. A peer may also hold QP numbers from before this host's reboot. */
+void tavor_hmc_prepare(struct tavor_hmc *hmc)
+{
+	hmc->qp_generation = get_random_u8();
 }
 
 int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_hmc_ops *ops,
@@ -106,7 +115,7 @@ int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavo
 	const struct tavor_table *mtt = tavor_hmc_table(hmc, TAVOR_TABLE_MTT);
 	int err;
 
-	memset(hmc, 0, sizeof(*hmc));
+	memset_startat(hmc, 0, fw);
 	hmc->fw = fw;
 	hmc->ops = ops;
 	tavor_mcg_init(hmc);
@@ -136,6 +145,7 @@ err_tables:
 
 void tavor_hmc_cleanup(struct tavor_hmc *hmc)
 {
+	hmc->qp_generation = tavor_ids_next_generation(&hmc->ids[TAVOR_ID_QP]);
 	tavor_mcg_cleanup(hmc);
 	tavor_number_free(hmc, TAVOR_ID_PD, hmc->pdn);
 	tavor_pool_cleanup(&hmc->pool);

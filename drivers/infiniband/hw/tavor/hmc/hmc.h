@@ -56,6 +56,7 @@ struct tavor_groups {
 };
 
 struct tavor_hmc {
+	u8 qp_generation;	/* where QP numbers go on; the only field to outlive a restart */
 	struct tavor_fw *fw;
 	const struct tavor_hmc_ops *ops;
 	void *priv;		/* the family's */
@@ -80,6 +81,7 @@ struct tavor_hmc_capacity {
 	u32 rdb_per_qp;
 };
 
+void tavor_hmc_prepare(struct tavor_hmc *hmc);
 int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavor_hmc_ops *ops,
 		   const struct tavor_request *request);
 void tavor_hmc_cleanup(struct tavor_hmc *hmc);

@@ -8,6 +8,10 @@
  * index's next holder. Where a number is only an index, the lowest free one is
  * taken.
  *
+ * Peers outlast a restart of the card, and so do the numbers that they hold. QP
+ * numbers therefore go on from the upper bits that the last start had reached. A
+ * key's upper bits are random, so that one key does not give the next away.
+ *
  * The indexes in use are a bitmap. A cyclic IDA would allocate and free a node
  * for nearly every number, which costs more than all the rest of creating an
  * address handle.
@@ -15,6 +19,7 @@
 
 #include <linux/bitmap.h>
 #include <linux/log2.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "hmc/ids.h"
@@ -53,6 +58,14 @@ int tavor_ids_init(struct tavor_ids *ids, u32 count, u32 reserved, u32 number_bi
 	return 0;
 }
 
+/* Call before the first allocation, with what tavor_ids_next_generation() gave last time. */
+void tavor_ids_continue(struct tavor_ids *ids, u8 generation)
+{
+	ids->newest = generation;
+	if (ids->generations)
+		memset(ids->generations, generation, ids->count);
+}
+
 void tavor_ids_cleanup(struct tavor_ids *ids)
 {
 	WARN_ON(ids->used);
@@ -67,18 +80,36 @@ static u32 tavor_id_number(const struct tavor_ids *ids, u32 index)
 	return (ids->generations[index] * ids->count + index) & ids->number_mask;
 }
 
+/* Never the index's last number, whose lowest upper bits @generations holds for this purpose */
+static u32 tavor_id_random_number(struct tavor_ids *ids, u32 index)
+{
+	u32 number;
+	u8 upper;
+
+	do {
+		number = (get_random_u32() * ids->count + index) & ids->number_mask;
+		upper = number >> ilog2(ids->count);
+	} while (upper == ids->generations[index] || number == ids->banned);
+	ids->generations[index] = upper;
+	return number;
+}
+
 /* The caller has checked that an index is free. */
 static u32 tavor_id_take(struct tavor_ids *ids)
 {
 	u32 index = find_next_zero_bit(ids->taken, ids->count, ids->next);
 
 	lockdep_assert_held(&ids->lock);
-	if (index == ids->count)
+	if (index == ids->count) {
 		index = find_next_zero_bit(ids->taken, ids->count, ids->reserved);
+		ids->newest++;
+	}
 	__set_bit(index, ids->taken);
 	WRITE_ONCE(ids->used, ids->used + 1);
 	ids->next = index + 1;
 
+	if (ids->random && ids->generations)
+		return tavor_id_random_number(ids, index);
 	if (ids->banned && ids->generations && tavor_id_number(ids, index) == ids->banned)
 		ids->generations[index]++;
 	return tavor_id_number(ids, index);
@@ -104,10 +135,10 @@ void tavor_id_free(struct tavor_ids *ids, u32 number)
 	unsigned long flags;
 
 	spin_lock_irqsave(&ids->lock, flags);
-	if (ids->generations)
-		ids->generations[index]++;
-	else
+	if (!ids->generations)
 		ids->next = min(ids->next, index);
+	else if (!ids->random)
+		ids->generations[index]++;
 	__clear_bit(index, ids->taken);
 	WRITE_ONCE(ids->used, ids->used - 1);
 	spin_unlock_irqrestore(&ids->lock, flags);
