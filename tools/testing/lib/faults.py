@@ -20,20 +20,22 @@ NOTICE_SECONDS = 2
 RETURN_SECONDS = 5
 LEAVE_SECONDS = 5
 PORT_ACTIVE = 4
+#: For the kernel's command line. Tests fail one card many times a minute.
+NO_BACK_OFF = "ib_tavor.relapse_ms=0"
 
 # Tests on these machines need not restore the subnet: a test that needs one
 # calls Card.activate(). netns_mode=0 lets a device change its namespace.
 one_card = pytest.mark.lab(kernel="debug", nodes=1, memory=768,
-                           append="ib_core.netns_mode=0")
+                           append=f"ib_core.netns_mode=0 {NO_BACK_OFF}")
 # After a bus reset Linux waits for the link of a port faster than 2.5 GT/s, and
 # QEMU's stays down. Only native hot-plug notices a surprise removal.
 two_express_cards = pytest.mark.lab(
     kernel="debug", nodes=1, memory=768, cards=2, card="id=6278", ram=True,
-    qemu="-global pcie-root-port.x-speed=2_5 "
+    append=NO_BACK_OFF, qemu="-global pcie-root-port.x-speed=2_5 "
     "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
 two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
-                           iommu=True)
-two_nodes = pytest.mark.lab(kernel="debug")
+                           iommu=True, append=NO_BACK_OFF)
+two_nodes = pytest.mark.lab(kernel="debug", append=NO_BACK_OFF)
 
 
 def on_stock(machines):
@@ -61,8 +63,6 @@ class Card:
         self.devlink = f"pci/{self.address}"
         self.unbinding = f"echo {self.address} >{DRIVER}/unbind"
         self.binding = f"echo {self.address} >{DRIVER}/bind"
-        #: When a test last saw it recover, in the kernel log's time.
-        self.recovered_at = 0
 
     def fault(self, fault):
         self.node.fault(fault, self.index)

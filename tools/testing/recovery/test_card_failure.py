@@ -12,15 +12,7 @@ from verb_steps import SET_UP, TEAR_DOWN
 pytestmark = one_card
 
 TIMEOUT_MS = 1500
-# A failure this soon after a start counts towards leaving the card off.
-RELAPSE_SECONDS = 3
 LEFT_OFF = "the card keeps failing and is left off"
-
-
-def outlast_relapse(card, log):
-    """Wait until a failure will not count as a relapse of the last recovery."""
-    card.node.run(
-        f"sleep {max(0, card.recovered_at + RELAPSE_SECONDS - log.mark())}")
 
 
 def check_recovery(card, strike, cause, earliest=0, resets=1):
@@ -29,13 +21,12 @@ def check_recovery(card, strike, cause, earliest=0, resets=1):
     process, log = card.busy_process(), KernelLog(card.node)
     resets += card.stats()["resets"]
 
-    outlast_relapse(card, log)
     struck = log.mark()
     strike(process)
     noticed = log.wait("card stopped: ")
-    card.recovered_at = log.wait(f"{name} recovered")
+    returned = log.wait(f"{name} recovered")
     log.within(NOTICE_SECONDS, struck + earliest, noticed, "noticing")
-    log.within(RETURN_SECONDS, noticed, card.recovered_at, "coming back")
+    log.within(RETURN_SECONDS, noticed, returned, "coming back")
     assert log.count("card stopped: ") == 1
 
     # The process has rung doorbells all through the reset, and still does.
@@ -181,15 +172,14 @@ def test_reporter_shows_the_error_buffer_and_obeys_the_operator(node, card):
 def test_start_is_tried_again_if_the_mad_layer_fails(card):
     log = KernelLog(card.node)
     card.fault("cmd-fail op=INIT2RTR_QP; catastrophic")
-    card.recovered_at = log.wait("recovered")
+    log.wait("recovered")
     assert log.count("Couldn't open port") == 1
     card.check_works()
 
 
 @pytest.mark.parametrize("fault", [
     "cmd-fail op=INIT_HCA count=0; catastrophic",
-    *in_long_run("catastrophic persistent ms=2500",
-                 "reset-hang; catastrophic")])
+    *in_long_run("reset-hang; catastrophic")])
 def test_card_that_keeps_failing_is_left_off(card, fault):
     name, log = card.name(), KernelLog(card.node)
     card.fault(fault)
@@ -206,6 +196,38 @@ def test_card_that_keeps_failing_is_left_off(card, fault):
     assert (card.name(), card.health()["state"]) == (name, "healthy")
     assert log.count(LEFT_OFF) == 1
     card.check_works()
+
+
+def test_restarts_back_off_and_end(node, card):
+    log = KernelLog(node)
+    with parameters(node, relapse_ms=3_600_000):
+        started = 0
+        for relapse, seconds in enumerate((0, 2, 4, 8), 1):
+            card.fault("catastrophic")
+            if seconds:
+                waiting = log.wait(f"{relapse} times in a row: waiting "
+                                   f"{seconds} s")
+            started = log.wait("recovered", after=started)
+            assert not seconds or started - waiting >= seconds
+        card.fault("catastrophic")
+        log.wait(LEFT_OFF)
+    assert log.count("in a row") == 3
+    assert card.reporter("diagnose")["card"] == "off"
+    card.recover()
+
+
+def test_card_that_stops_during_its_restart_has_not_recovered(card):
+    """Once the ports are open, no step of the start needs the card."""
+    log, health = KernelLog(card.node), card.health()
+    card.node.run("modprobe ib_ipoib")
+    # IPoIB sends the first such command, as the device is registered.
+    with parameters(card.node, cmd_timeout_ms=TIMEOUT_MS):
+        card.fault("cmd-hang op=SW2HW_CQ nth=3; catastrophic")
+        stopped = log.wait("the card stopped while it was being started")
+        assert log.wait("recovered") > stopped
+    assert log.count("recovered") == 1
+    assert card.health()["recover"] == health["recover"] + 1
+    card.node.run("modprobe -r ib_ipoib")
 
 
 def test_card_that_ignores_its_reset_never_masters_the_bus_again(node, card):
@@ -238,7 +260,7 @@ def test_card_that_ignores_its_reset_never_masters_the_bus_again(node, card):
 def test_card_that_keeps_hanging_a_command_is_left_off(node, card):
     """A relapse counts from when the command began, not from its timeout."""
     log = KernelLog(node)
-    with parameters(node, cmd_timeout_ms=1000 * RELAPSE_SECONDS):
+    with parameters(node, cmd_timeout_ms=3000, relapse_ms=3000):
         card.fault("cmd-hang op=SW2HW_SRQ count=0")
         user = node.start(
             "while sleep 0.1; do printf '%s\\n' open alloc_pd create_srq | "

@@ -53,6 +53,11 @@ int tavor_catas_reset_disable;
 module_param_named(catas_reset_disable, tavor_catas_reset_disable, int, 0644);
 MODULE_PARM_DESC(catas_reset_disable, "stop a failed card, but do not reset it (default: 0)");
 
+unsigned int tavor_relapse_ms = 60 * MSEC_PER_SEC;
+module_param_named(relapse_ms, tavor_relapse_ms, uint, 0644);
+MODULE_PARM_DESC(relapse_ms,
+		 "a card that keeps failing this soon after its starts is left off (default: 60000)");
+
 static int tavor_set_cmd_timeout(const char *value, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(value, param, MIN_CMD_TIMEOUT_MS, INT_MAX);

@@ -8,13 +8,17 @@
  * for, since unregistering waits for verbs. It goes through the devlink health
  * reporter, and is the ordinary teardown followed by the ordinary start. The
  * reset falls between the two, when no process can ring a doorbell any more.
+ *
+ * A failure that comes within ``relapse_ms`` of a start is a relapse. From the
+ * second in a row, each restart waits twice as long, and in the end the card is
+ * left off.
  */
+
+#include <linux/wait_bit.h>
 
 #include "tavor.h"
 
 #define START_ATTEMPTS	3
-/* A card that fails this soon after a start, this many times in a row, is left off. */
-#define RELAPSE_TIME	(3 * HZ)
 #define MAX_RELAPSES	5
 
 /* Starts the card. If that works, a later failure is one that needs handling again. */
@@ -28,11 +32,25 @@ static int tavor_bring_up(struct tavor_dev *dev)
 	return err;
 }
 
-static int tavor_restart(struct tavor_dev *dev, unsigned int attempts)
+/* A hold ends the wait, since removal and suspend need the devlink lock. */
+static void tavor_back_off(struct tavor_dev *dev)
 {
+	struct tavor_recovery *recovery = &dev->recovery;
+	unsigned int seconds = BIT(recovery->relapses) / 2;
+
+	dev_warn(dev->fw.dev, "the card has failed %u times in a row: waiting %u s\n",
+		 recovery->relapses, seconds);
+	wait_var_event_timeout(&recovery->holds, READ_ONCE(recovery->holds), seconds * HZ);
+}
+
+static int tavor_restart(struct tavor_dev *dev)
+{
+	unsigned int attempts = dev->recovery.relapses < MAX_RELAPSES ? START_ATTEMPTS : 0;
 	int err = -EIO;
 
 	tavor_teardown(dev);
+	if (attempts && dev->recovery.relapses > 1)
+		tavor_back_off(dev);
 	/* Another try cannot help a card that is not there. */
 	while (attempts-- && err && err != -ENODEV) {
 		if (READ_ONCE(dev->recovery.holds))
@@ -71,7 +89,7 @@ static int tavor_reporter_recover(struct devlink_health_reporter *reporter, void
 	if (!automatic)
 		recovery->relapses = 0;
 
-	err = tavor_restart(dev, recovery->relapses < MAX_RELAPSES ? START_ATTEMPTS : 0);
+	err = tavor_restart(dev);
 	if (err)
 		NL_SET_ERR_MSG_MOD(extack, "the card did not start; see the kernel log");
 	return err;
@@ -119,6 +137,14 @@ static const struct devlink_health_reporter_ops tavor_reporter_ops = {
 	.diagnose = tavor_reporter_diagnose,
 };
 
+static bool tavor_is_relapse(const struct tavor_recovery *recovery,
+			     const struct tavor_failure *failure)
+{
+	unsigned long window = msecs_to_jiffies(READ_ONCE(tavor_relapse_ms));
+
+	return window && time_before(failure->began, recovery->started + window);
+}
+
 static void tavor_recovery_work(struct work_struct *work)
 {
 	struct tavor_dev *dev = container_of(work, struct tavor_dev, recovery.work);
@@ -134,7 +160,7 @@ static void tavor_recovery_work(struct work_struct *work)
 	if (due) {
 		recovery->handled = true;
 		tavor_health_last_failure(&dev->fw, &failure);
-		if (time_before(failure.began, recovery->started + RELAPSE_TIME))
+		if (tavor_is_relapse(recovery, &failure))
 			recovery->relapses++;
 		else
 			recovery->relapses = 0;
@@ -152,6 +178,14 @@ static int tavor_recovery_notify(struct notifier_block *block, unsigned long act
 
 	queue_work(system_long_wq, &recovery->work);
 	return NOTIFY_OK;
+}
+
+static void tavor_set_hold(struct tavor_recovery *recovery, enum tavor_hold reason)
+{
+	set_bit(reason, &recovery->holds);
+	/* wake_up_var() looks for waiters without a lock. */
+	smp_mb__after_atomic();
+	wake_up_var(&recovery->holds);
 }
 
 static void tavor_take_down(struct tavor_dev *dev)
@@ -173,7 +207,7 @@ void tavor_hold(struct tavor_dev *dev, enum tavor_hold reason)
 {
 	struct devlink *devlink = priv_to_devlink(dev);
 
-	set_bit(reason, &dev->recovery.holds);
+	tavor_set_hold(&dev->recovery, reason);
 	devl_lock(devlink);
 	tavor_take_down(dev);
 	devl_unlock(devlink);
@@ -202,7 +236,7 @@ void tavor_pci_error_begin(struct tavor_dev *dev)
 	struct devlink *devlink = priv_to_devlink(dev);
 
 	/* Stop the card at once, and again in case a start in progress has undone that. */
-	set_bit(TAVOR_HOLD_PCI_ERROR, &dev->recovery.holds);
+	tavor_set_hold(&dev->recovery, TAVOR_HOLD_PCI_ERROR);
 	tavor_card_stop(&dev->fw, "PCI error");
 	devl_lock(devlink);
 	tavor_card_stop(&dev->fw, "PCI error");

@@ -154,5 +154,12 @@ int tavor_start(struct tavor_dev *dev)
 			return err;
 		}
 	}
+
+	/* The RDMA core's clients keep their errors to themselves, so no step may have noticed. */
+	if (tavor_failed(&dev->fw)) {
+		dev_err(dev->fw.dev, "the card stopped while it was being started\n");
+		tavor_teardown(dev);
+		return -EIO;
+	}
 	return 0;
 }

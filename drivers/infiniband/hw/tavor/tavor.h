@@ -71,6 +71,7 @@ struct tavor_dev {
 
 /* params.c */
 extern unsigned int tavor_cmd_timeout_ms;
+extern unsigned int tavor_relapse_ms;
 extern int tavor_catas_reset_disable;
 void tavor_params_get(struct tavor_params *params, struct device *dev);
 
