@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QP state machine and its attributes. Needs the card's two ports joined. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "endpoint.h"
@@ -250,24 +251,15 @@ static void values_out_of_range(void)
 	end->attr.qp_access_flags = 0;
 	reject_value(end, IBV_QPS_RTR, rtr, path_mtu, 0);
 	reject_value(end, IBV_QPS_RTR, rtr, path_mtu, IBV_MTU_4096);
-	reject_value(end, IBV_QPS_RTR, rtr, dest_qp_num, 1 << 24);
 	reject_value(end, IBV_QPS_RTR, rtr, max_dest_rd_atomic, limits->max_qp_rd_atom + 1);
-	reject_value(end, IBV_QPS_RTR, rtr, min_rnr_timer, 32);
-	reject_value(end, IBV_QPS_RTR, rtr, ah_attr.sl, 16);
-	reject_value(end, IBV_QPS_RTR, rtr, alt_ah_attr.sl, 16);
 	reject_value(end, IBV_QPS_RTR, rtr, alt_port_num, 3);
 	reject_value(end, IBV_QPS_RTR, rtr, alt_pkey_index, limits->max_pkeys);
-	reject_value(end, IBV_QPS_RTR, rtr, alt_timeout, 32);
 	end->attr.ah_attr.is_global = 1;
 	reject_value(end, IBV_QPS_RTR, rtr, ah_attr.grh.sgid_index, port_of(device, 1).gid_tbl_len);
 	end->attr.ah_attr.is_global = 0;
 	endpoint_move(end, IBV_QPS_RTR, 0);
 
-	reject_value(end, IBV_QPS_RTS, rts, timeout, 32);
-	reject_value(end, IBV_QPS_RTS, rts, retry_cnt, 8);
-	reject_value(end, IBV_QPS_RTS, rts, rnr_retry, 8);
 	reject_value(end, IBV_QPS_RTS, rts, max_rd_atomic, limits->max_qp_init_rd_atom + 1);
-	reject_value(end, IBV_QPS_RTS, rts, path_mig_state, IBV_MIG_ARMED + 1);
 	endpoint_move(end, IBV_QPS_RTS, 0);
 
 	reject_value(end, IBV_QPS_RTS, IBV_QP_CUR_STATE, cur_qp_state, IBV_QPS_SQD);
@@ -275,6 +267,35 @@ static void values_out_of_range(void)
 	/* The rights that the rejected requests would have taken away are still there. */
 	post_send(pair.b, IBV_WR_RDMA_READ, 0, 100, 1);
 	expect_success(pair.b->cq, 1);
+	pair_close(pair);
+}
+
+/* What ib_mthca lets through. Published programs ask for 10 or 20 retries. */
+static void values_that_do_not_fit(void)
+{
+	struct pair pair = pair_open(device, (struct shape) {});
+	struct ibv_qp_attr *attr = &pair.a->attr, wanted = *attr, actual;
+
+	attr->timeout += 32;
+	attr->min_rnr_timer += 32;
+	attr->ah_attr.sl += 16;
+	attr->retry_cnt = 15;
+	attr->rnr_retry = 15;
+	endpoint_start(pair.a);
+	endpoint_start(pair.b);
+	send_and_check(pair.a, pair.b, 3000);
+	check_fields(pair.a->qp, &wanted, IBV_QP_TIMEOUT | IBV_QP_MIN_RNR_TIMER |
+		     IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
+	check_equal(query_qp(pair.a->qp).ah_attr.sl, wanted.ah_attr.sl);
+
+	attr->retry_cnt = 20;
+	attr->rnr_retry = 20;
+	attr->dest_qp_num |= 1 << 24;
+	endpoint_start(pair.a);
+	endpoint_start(pair.b);
+	send_and_check(pair.a, pair.b, 3000);
+	actual = query_qp(pair.a->qp);
+	printf("%d retries, %d after RNR\n", actual.retry_cnt, actual.rnr_retry);
 	pair_close(pair);
 }
 
@@ -519,6 +540,7 @@ static const struct test_case cases[] = {
 	CASE(creation_reads_back),
 	CASE(static_rates),
 	CASE(values_out_of_range),
+	CASE(values_that_do_not_fit),
 	CASE(wrong_masks),
 	CASE(drained_queue),
 	CASE(draining_queue),

@@ -269,15 +269,12 @@ def test_transition_needs_its_attributes_and_no_others(consumer, transport):
 
 
 def test_attribute_out_of_range_changes_nothing(consumer):
-    require_tavor(consumer.node, "lets some of these through")
     limits = consumer("query_device")
     wrong = {INIT: [("port_num", 0), ("port_num", 3),
                     ("pkey_index", limits.max_pkeys)],
-             RTR: [("path_mtu", 0), ("path_mtu", 5), ("min_rnr_timer", 32),
-                   ("dest_qp_num", 1 << 24),
+             RTR: [("path_mtu", 0), ("path_mtu", 5),
                    ("max_dest_rd_atomic", limits.max_qp_rd_atom + 1)],
-             RTS: [("timeout", 32), ("retry_cnt", 8), ("rnr_retry", 8),
-                   ("max_rd_atomic", limits.max_qp_init_rd_atom + 1)]}
+             RTS: [("max_rd_atomic", limits.max_qp_init_rd_atom + 1)]}
     end = lone_end(consumer, Type.RC)
     for goal, mask in REQUIRED[Type.RC].items():
         before = end.query()
@@ -391,8 +388,9 @@ def test_query_ah(consumer, port, atomic):
     for address in local, routed:
         handle = consumer("ah", pd=pd, atomic=atomic, **address)
         assert address.items() <= vars(consumer("query_ah", on=handle)).items()
-    for wrong in dict(sl=16), dict(port=3):
-        refused(errno.EINVAL, consumer, "ah", pd=pd, **local | wrong)
+    wide = consumer("ah", pd=pd, **local | dict(sl=16 + 9))
+    assert consumer("query_ah", on=wide).sl == 9
+    refused(errno.EINVAL, consumer, "ah", pd=pd, **local | dict(port=3))
 
 
 @pytest.mark.lab(kernel="6.12")

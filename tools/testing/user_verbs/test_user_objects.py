@@ -3,14 +3,23 @@
 
 import pytest
 from faults import one_card
+from helpers import labs
 from programs import every_case
 
 pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
 
 
-@every_case("verbs-qp")
+@every_case("verbs-qp", but=["values_that_do_not_fit"])
 def test_qp(node, case):
     node.run(case)
+
+
+@labs(tavor={}, mthca=dict(driver="mthca"), long=["mthca"])
+def test_values_that_do_not_fit_work_as_on_ib_mthca(node):
+    """There a count of 20 loses its upper bits."""
+    count = dict(tavor=7, mthca=4)[node.driver]
+    assert node.out("verbs-qp values_that_do_not_fit") == \
+        f"{count} retries, {count} after RNR"
 
 
 @every_case("verbs-cq",

@@ -55,8 +55,6 @@ int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_
 
 	if (!rdma_is_port_valid(ibdev, port))
 		return tavor_refuse(ibdev, -EINVAL, "there is no port %u\n", port);
-	if (rdma_ah_get_sl(attr) > FIELD_MAX(TAVOR_PATH_SL))
-		return tavor_refuse(ibdev, -EINVAL, "there is no SL %u\n", rdma_ah_get_sl(attr));
 	if (has_grh && grh->sgid_index >= ib->fw->caps.gids)
 		return tavor_refuse(ibdev, -EINVAL, "there is no GID %u\n", grh->sgid_index);
 
@@ -64,7 +62,7 @@ int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_
 		.dlid = rdma_ah_get_dlid(attr),
 		.port = port,
 		.path_bits = rdma_ah_get_path_bits(attr) & FIELD_MAX(TAVOR_PATH_SOURCE_BITS),
-		.sl = rdma_ah_get_sl(attr),
+		.sl = rdma_ah_get_sl(attr) & FIELD_MAX(TAVOR_PATH_SL),
 		.rate = tavor_encode_rate(ib, port, rdma_ah_get_static_rate(attr)),
 		.has_grh = has_grh,
 	};

@@ -11,12 +11,7 @@
 #include "verbs/queue.h"
 
 #define LOG_DATAGRAM_SIZE	11
-
-static const u8 migration_states[] = {
-	[IB_MIG_MIGRATED]	= TAVOR_MIGRATION_MIGRATED,
-	[IB_MIG_REARM]		= TAVOR_MIGRATION_REARM,
-	[IB_MIG_ARMED]		= TAVOR_MIGRATION_ARMED,
-};
+#define MAX_ACK_TIMEOUT		FIELD_MAX(TAVOR_PATH_ACK_TIMEOUT)
 
 static const struct {
 	int attribute;
@@ -52,11 +47,13 @@ static bool tavor_qp_is_connected(const struct tavor_qp *qp)
 	return qp->ibqp.qp_type == IB_QPT_RC || qp->ibqp.qp_type == IB_QPT_UC;
 }
 
-/* PSNs are not checked: consumers pass 32 random bits, and mean the low 24. */
+/*
+ * Checks only what ib_mthca does. Programs have long passed numbers that do not
+ * fit their fields, such as 32-bit PSNs or 20 retries, and those are cut to fit.
+ */
 static int tavor_qp_check_attr(struct tavor_ibdev *ib, const struct ib_qp_attr *attr, int mask)
 {
 	const struct tavor_caps *caps = &ib->fw->caps;
-	u32 max_timeout = FIELD_MAX(TAVOR_PATH_ACK_TIMEOUT);
 
 #define CHECK(bit, value, min, max) \
 	(mask & (bit) ? tavor_check_range(ib, #value, value, min, max) : 0)
@@ -64,18 +61,11 @@ static int tavor_qp_check_attr(struct tavor_ibdev *ib, const struct ib_qp_attr *
 	return CHECK(IB_QP_PORT, attr->port_num, 1, caps->ports) ?:
 	       CHECK(IB_QP_PKEY_INDEX, attr->pkey_index, 0, caps->pkeys - 1) ?:
 	       CHECK(IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, caps->mtu) ?:
-	       CHECK(IB_QP_DEST_QPN, attr->dest_qp_num, 0, TAVOR_NUMBER) ?:
 	       CHECK(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0,
 		     ib->attr.max_qp_init_rd_atom) ?:
 	       CHECK(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0,
 		     ib->attr.max_qp_rd_atom) ?:
-	       CHECK(IB_QP_TIMEOUT, attr->timeout, 0, max_timeout) ?:
-	       CHECK(IB_QP_RETRY_CNT, attr->retry_cnt, 0, FIELD_MAX(TAVOR_QPC_RETRY)) ?:
-	       CHECK(IB_QP_RNR_RETRY, attr->rnr_retry, 0, FIELD_MAX(TAVOR_PATH_RNR_RETRY)) ?:
-	       CHECK(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, FIELD_MAX(TAVOR_QPC_RNR_TIMER)) ?:
-	       CHECK(IB_QP_PATH_MIG_STATE, attr->path_mig_state, 0, IB_MIG_ARMED) ?:
-	       CHECK(IB_QP_ALT_PATH, attr->alt_pkey_index, 0, caps->pkeys - 1) ?:
-	       CHECK(IB_QP_ALT_PATH, attr->alt_timeout, 0, max_timeout);
+	       CHECK(IB_QP_ALT_PATH, attr->alt_pkey_index, 0, caps->pkeys - 1);
 #undef CHECK
 }
 
@@ -96,7 +86,7 @@ static void tavor_qp_update_settings(struct tavor_qp_settings *settings,
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		settings->responder_depth = attr->max_dest_rd_atomic;
 	if (mask & IB_QP_RNR_RETRY)
-		settings->rnr_retry = attr->rnr_retry;
+		settings->rnr_retry = min_t(u8, attr->rnr_retry, FIELD_MAX(TAVOR_PATH_RNR_RETRY));
 	if (mask & IB_QP_AV)
 		settings->rate = rdma_ah_get_static_rate(&attr->ah_attr);
 	if (mask & IB_QP_ALT_PATH)
@@ -135,11 +125,17 @@ static void tavor_qp_fill_settings(const struct tavor_qp_settings *settings,
 	params->remote_atomic = settings->access & IB_ACCESS_REMOTE_ATOMIC;
 }
 
+static enum tavor_migration tavor_migration_from_attr(const struct ib_qp_attr *attr, int mask)
+{
+	if (!(mask & IB_QP_PATH_MIG_STATE) || attr->path_mig_state == IB_MIG_MIGRATED)
+		return TAVOR_MIGRATION_MIGRATED;
+	return attr->path_mig_state == IB_MIG_REARM ? TAVOR_MIGRATION_REARM : TAVOR_MIGRATION_ARMED;
+}
+
 static void tavor_qp_fill_given(const struct tavor_qp *qp, const struct ib_qp_attr *attr, int mask,
 				struct tavor_qp_params *params)
 {
-	params->migration = mask & IB_QP_PATH_MIG_STATE ? migration_states[attr->path_mig_state] :
-							  TAVOR_MIGRATION_MIGRATED;
+	params->migration = tavor_migration_from_attr(attr, mask);
 	if (!tavor_qp_is_connected(qp)) {
 		params->mtu = IB_MTU_2048;
 		params->log_max_message = LOG_DATAGRAM_SIZE;
@@ -149,20 +145,20 @@ static void tavor_qp_fill_given(const struct tavor_qp *qp, const struct ib_qp_at
 	}
 
 	if (mask & IB_QP_DEST_QPN)
-		params->remote_qpn = attr->dest_qp_num;
+		params->remote_qpn = attr->dest_qp_num & TAVOR_NUMBER;
 	if (mask & IB_QP_SQ_PSN)
 		params->send_psn = attr->sq_psn;
 	if (mask & IB_QP_RQ_PSN)
 		params->recv_psn = attr->rq_psn;
 	if (mask & IB_QP_MIN_RNR_TIMER)
-		params->rnr_timer = attr->min_rnr_timer;
+		params->rnr_timer = attr->min_rnr_timer & FIELD_MAX(TAVOR_QPC_RNR_TIMER);
 	if (mask & IB_QP_RETRY_CNT)
-		params->retry = attr->retry_cnt;
+		params->retry = min_t(u8, attr->retry_cnt, FIELD_MAX(TAVOR_QPC_RETRY));
 	if (mask & IB_QP_TIMEOUT)
-		params->primary.ack_timeout = attr->timeout;
+		params->primary.ack_timeout = attr->timeout & MAX_ACK_TIMEOUT;
 	if (mask & IB_QP_ALT_PATH) {
 		params->alternate.pkey_index = attr->alt_pkey_index;
-		params->alternate.ack_timeout = attr->alt_timeout;
+		params->alternate.ack_timeout = attr->alt_timeout & MAX_ACK_TIMEOUT;
 	}
 }
 

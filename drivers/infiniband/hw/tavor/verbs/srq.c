@@ -157,10 +157,10 @@ int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 {
 	struct tavor_srq *srq = to_srq(ibsrq);
 
-	if (mask & ~IB_SRQ_LIMIT)
+	if (mask & IB_SRQ_MAX_WR)
 		return tavor_refuse(ibsrq->device, -EINVAL,
 				    "modify_srq: only the limit can change\n");
-	if (!mask)
+	if (!(mask & IB_SRQ_LIMIT))
 		return 0;
 	/* A limit one above the size is allowed: it makes the next receive raise the event. */
 	if (attr->srq_limit > min_t(u32, srq->max_wr + 1, U16_MAX))
