@@ -6,11 +6,11 @@ from helpers import labs, pingpong
 from kernel_consumer import Consumer, Type, check_traffic, loop
 from kernel_log import KernelLog
 
-# The first three seeds have every reading between them; all 20 have every pair.
-# Two CPUs ask for a vector that may be lost, and each third card has only INTx.
+# Seeds 1 to 3 have every reading between them, and all 20 have every pair.
+# Two CPUs ask for a vector that may be lost. Each third card has only INTx.
 SEEDS = {f"reading{seed}": dict(
     nodes=1, cpus=2,
-    card=f"reading={seed} msix={'on' if seed % 3 else 'off'}")
+    card=f"reading={seed} msix={'off' if seed % 3 == 2 else 'on'}")
     for seed in range(1, 21)}
 
 

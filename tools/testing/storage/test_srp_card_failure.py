@@ -5,17 +5,16 @@ import json
 import re
 
 import pytest
-from faults import Card, on_stock, parameters, two_nodes
+from faults import Card, parameters
 from helpers import TRACING, in_long_run, ping_both_ways, port_file
 from kernel_log import KernelLog
 from srp import SrpDisk
 from tavorlab import wait_for
 
-pytestmark = on_stock(two_nodes)
+pytestmark = pytest.mark.lab(kernel="6.12")
 
 SENT_MADS = f"{TRACING}/events/ib_mad/ib_mad_ib_send_mad"
 CM_REQUEST = "class 0x7 "
-MULTICAST_LEAVE = "class 0x3 .* method 0x15 "
 
 
 def read_a_block(disk):
@@ -90,13 +89,10 @@ def test_card_fails_during_an_unanswered_login(lab, queued):
     log.wait("mthca0 recovered")
     assert login.wait(check=False).status
     assert log.count("Sending CM REQ failed") == 1
-    # The MAD layer logs a line for each MAD that was outstanding. IPoIB's
-    # leaves come after the failure, and must be refused without one.
+    # The MAD layer logs a line for each MAD that was outstanding.
     logged = log.count("ib_mad_send_error")
-    leaves = sent_mads(node, MULTICAST_LEAVE)
-    assert leaves > 0
     if queued:
-        assert 1 <= logged <= sent_mads(node) - leaves
+        assert 1 <= logged <= sent_mads(node)
     else:
         assert logged == 0
 

@@ -154,6 +154,8 @@ def test_each_command_that_releases_can_fail(node, card, long):
         for name, nth in sample(RELEASES, long, 2):
             print(name, nth)
             before = tables(node)
+            # With the ports go the core's handles for the subnet manager.
+            before["av"] = before["av"]._replace(used=0)
             with Consumer(node) as consumer:
                 release(consumer, name, f"cmd-fail nth={nth}")
                 # The QP's last-WQE event may arrive before this one.

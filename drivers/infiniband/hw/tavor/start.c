@@ -4,7 +4,7 @@
  *
  * One list of steps serves probe, resume and recovery. Read backwards, it
  * serves remove, suspend, shutdown, recovery and a start that fails halfway.
- * Teardown cannot fail: if the card refuses to give something back it is
+ * Teardown cannot fail: if the card refuses to give memory back it is
  * stopped, and from then on commands return at once. The last thing that
  * teardown does is to reset a card that has failed. The steps are the same for
  * every family, which differ only behind each layer's operations.

@@ -104,7 +104,7 @@ static const char *tavor_catastrophic_error_name(u32 first_word)
 void tavor_health_check(struct tavor_fw *fw)
 {
 	struct tavor_failure failure = { .began = jiffies, .error_words = fw->caps.error_words };
-	u32 i, any = 0;
+	u32 i, first, any = 0, buffer = fw->caps.error_offset;
 
 	if (tavor_failed(fw))
 		return;
@@ -114,12 +114,13 @@ void tavor_health_check(struct tavor_fw *fw)
 	}
 
 	for (i = 0; i < failure.error_words; i++) {
-		failure.error_buffer[i] = tavor_read_cr(fw, fw->caps.error_offset + i * sizeof(u32));
+		failure.error_buffer[i] = tavor_read_cr(fw, buffer + i * sizeof(u32));
 		any |= failure.error_buffer[i];
 	}
 
 	/* Without an error buffer, any register tells whether the card is there. */
-	if (PCI_POSSIBLE_ERROR(i ? failure.error_buffer[0] : tavor_read_cr(fw, TAVOR_HCR_CONTROL))) {
+	first = i ? failure.error_buffer[0] : tavor_read_cr(fw, TAVOR_HCR_CONTROL);
+	if (PCI_POSSIBLE_ERROR(first)) {
 		tavor_card_stop(fw, "its registers read as all ones");
 	} else if (any) {
 		snprintf(failure.cause, sizeof(failure.cause), "catastrophic error (%s)",

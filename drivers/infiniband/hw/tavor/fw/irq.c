@@ -122,26 +122,36 @@ static int tavor_test_interrupt(struct tavor_fw *fw, struct tavor_eq *eq)
 	return 0;
 }
 
+static int tavor_move_command_events(struct tavor_fw *fw, struct tavor_eq *eq)
+{
+	int err = tavor_cmd_map_events(fw, eq->eqn, COMMAND_EVENTS);
+
+	return err && !tavor_failed(fw) ? -ENOLINK : err;
+}
+
 /*
  * Shipped drivers have used the first three MSI-X vectors only, so each further
  * one has to deliver the event of a NOP. Firmware that will not move that event
- * proves none of them. *@working becomes the number of vectors that may be used.
+ * proves none of them. With -ENOLINK, *@working vectors may be used.
  */
 static int tavor_test_more_vectors(struct tavor_fw *fw, u32 *working)
 {
-	int err = 0;
+	int err;
 
 	for (*working = TAVOR_MIN_EQS; *working < fw->num_eqs; ++*working) {
 		struct tavor_eq *eq = &fw->eqs[*working];
 
-		err = tavor_cmd_map_events(fw, eq->eqn, COMMAND_EVENTS) ? -ENOLINK :
-		      tavor_test_interrupt(fw, eq);
-		if (err)
-			break;
+		err = tavor_move_command_events(fw, eq) ?: tavor_test_interrupt(fw, eq);
+		if (err) {
+			tavor_cmd_unmap_events(fw, eq->eqn, COMMAND_EVENTS);
+			return err;
+		}
 	}
 	if (fw->num_eqs == TAVOR_MIN_EQS)
 		return 0;
-	return tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS) ?: err;
+
+	*working = TAVOR_MIN_EQS;
+	return tavor_move_command_events(fw, &fw->eqs[TAVOR_EQ_COMMAND]);
 }
 
 /**

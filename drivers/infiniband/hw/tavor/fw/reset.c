@@ -119,7 +119,9 @@ static int tavor_reset_and_restore(struct tavor_fw *fw, struct pci_dev *outermos
 	read_poll_timeout(pci_device_is_present, present, present || pci_channel_offline(fw->pdev),
 			  RESET_POLL_US, RESET_TIMEOUT_US, false, outermost);
 	if (present) {
-		err = tavor_config_intact(outermost) && tavor_config_intact(fw->pdev) ? -EALREADY : 0;
+		bool wiped = !tavor_config_intact(outermost) || !tavor_config_intact(fw->pdev);
+
+		err = wiped ? 0 : -EALREADY;
 		tavor_restore_config(fw);
 	}
 

@@ -80,8 +80,8 @@ bool tavor_complete_error(struct tavor_wq *wq, const struct tavor_cqe *cqe, stru
  *
  * Some firmware is known to name a wrong WQE. While the QP works, such a CQE is
  * dropped: completing a request on a guess would give its buffer back while the
- * card may still write to it. A later CQE then names a receive further on, and
- * those that it passes over are failed, so the queue gets back in step.
+ * card may still write to it. A later CQE then names a receive further on. It may
+ * pass over as many as were dropped, which are failed, and the queue is back in step.
  *
  * Return: what became of the CQE.
  */
@@ -89,10 +89,14 @@ enum tavor_cqe_outcome tavor_poll_stray(struct tavor_cq *cq, struct tavor_cqe *c
 					struct ib_wc *wc, tavor_error_cqe_fn *error_cqe)
 {
 	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, tavor_cqe_is_send(cqe));
+	/* In the error state the card uses no buffer, and a drain may wait for this very CQE. */
+	bool flushing = tavor_cqe_is_error(cqe) && tavor_wq_busy(wq) &&
+			READ_ONCE(wq->qp->state) == IB_QPS_ERR;
 	u32 counter;
 
-	if (cq->had_stray && tavor_wq_find(wq, tavor_cqe_wqe(cqe), true, &counter) &&
-	    counter != wq->tail) {
+	if (tavor_wq_find(wq, tavor_cqe_wqe(cqe), true, &counter) &&
+	    (flushing || counter - wq->tail <= cq->dropped)) {
+		cq->dropped -= !!cq->dropped;
 		*wc = tavor_wq_fail_oldest(wq, IB_WC_GENERAL_ERR);
 		return TAVOR_CQE_REUSED;
 	}
@@ -104,11 +108,11 @@ enum tavor_cqe_outcome tavor_poll_stray(struct tavor_cq *cq, struct tavor_cqe *c
 				     cq->cqn, cq->owner, cqe);
 	cq->had_stray = true;
 
-	/* In the error state the card uses no buffer, and a drain waits for this very CQE. */
-	if (tavor_cqe_is_error(cqe) && tavor_wq_busy(wq) && READ_ONCE(wq->qp->state) == IB_QPS_ERR) {
+	if (flushing) {
 		cqe->wqe = tavor_wq_slot(wq, wq->tail)->address;
 		return error_cqe(cq, cqe, wc);
 	}
+	cq->dropped++;
 	return TAVOR_CQE_STRAY;
 }
 

@@ -165,14 +165,14 @@ static void tavor_flush_wake_cq(struct tavor_cq *cq)
 	}
 }
 
-/* Returns false if no CQ was due. */
-static bool tavor_flush_wake_next(struct tavor_flush *flush)
+/* Returns false if the list is empty. */
+static bool tavor_flush_wake_next(struct tavor_flush *flush, struct list_head *due)
 {
 	struct tavor_cq *cq;
 
 	mutex_lock(&flush->mutex);
 	spin_lock_irq(&flush->lock);
-	cq = list_first_entry_or_null(&flush->due_cqs, struct tavor_cq, due_entry);
+	cq = list_first_entry_or_null(due, struct tavor_cq, due_entry);
 	if (cq)
 		list_del_init(&cq->due_entry);
 	spin_unlock_irq(&flush->lock);
@@ -199,6 +199,7 @@ static void tavor_flush_work(struct work_struct *work)
 {
 	struct tavor_ibdev *ib = container_of(work, struct tavor_ibdev, flush.work);
 	struct tavor_flush *flush = &ib->flush;
+	LIST_HEAD(due);
 
 	/* Wait for the last interrupts: a CQ's handler must never run twice at once. */
 	tavor_events_sync(ib->fw);
@@ -208,7 +209,11 @@ static void tavor_flush_work(struct work_struct *work)
 		tavor_flush_everything(ib);
 	flush->begun = true;
 
-	while (tavor_flush_wake_next(flush))
+	/* One pass, or a handler that always posts again would hold up the device's removal. */
+	spin_lock_irq(&flush->lock);
+	list_splice_init(&flush->due_cqs, &due);
+	spin_unlock_irq(&flush->lock);
+	while (tavor_flush_wake_next(flush, &due))
 		cond_resched();
 }
 

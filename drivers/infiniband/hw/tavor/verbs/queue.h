@@ -20,7 +20,7 @@
  * posting. A CQ's lock covers polling, arming and the tail of each queue
  * that completes on it, and comes before an SRQ's lock. On a QP's own queues,
  * posting and polling share no lock. Only a QP's reset takes the queue's lock
- * under the CQ's.
+ * under the CQ's. The flush's spinlock, which guards its lists, is the innermost.
  */
 
 /*
@@ -89,12 +89,13 @@ struct tavor_cq {
 	u32 reported;		/* cons_index, as the card last heard it */
 	u32 spare;		/* how far that may lag */
 	bool resizing;
-	bool had_stray;		/* an entry was dropped, so a queue may be out of step */
+	bool had_stray;		/* only the first is logged */
+	u32 dropped;		/* stray entries, less the receives that were failed for them */
 	/* the queues of the last receive and send completion, or tavor_empty_wq */
 	struct tavor_wq *recent[2];
 	struct tavor_queue_memory memory;
 
-	/* The flush lock protects these two. */
+	/* tavor_flush.lock protects these two. */
 	struct list_head unflushed;	/* the kernel queues that may have requests outstanding */
 	struct list_head due_entry;
 
