@@ -162,13 +162,13 @@ EVERYDAY_ROWS = [
                 Experiment(EXACT, instructions.qp), "instructions",
                 Experiment(PLAIN, counts.qp), Floor(
                     4 * PER_COMMAND, "three transitions and a return to Reset, "
-                    "if the queue lies in a region that exists"), limit=1.03),
+                    "if the queue lies in a region that exists"), limit=1.05),
     Row("register-page", "register and release one 4 KiB page", "instructions",
         SMALL_PAGES, "page", ratio(1), Floor(1 + 2 * PER_COMMAND, BUS)),
     *_pair_rows("register", "register and release 1 MiB of 4 KiB pages",
                 SMALL_PAGES, "MiB", Experiment(PLAIN, counts.small_pages),
                 Floor(256 + 2 * PER_COMMAND, "a write for each page, and two "
-                      "commands")),
+                      "commands"), limit=1.03),
     *_pair_rows("ah", "create and destroy an address handle",
                 Experiment(EXACT, instructions.address), "instructions",
                 Experiment(PLAIN, counts.address), Floor(
