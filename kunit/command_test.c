@@ -16,7 +16,7 @@ static void command_register(struct kunit *test)
 {
 	struct card *card = test->priv;
 
-	KUNIT_ASSERT_EQ(test, tavor_cmd_nop(&card->fw), 0);
+	KUNIT_ASSERT_EQ(test, tavor_cmd_nop(&card->fw, 0), 0);
 	EXPECT_WORDS(test, card_saw(test, card, OP_NOP)->hcr, 0, 0, 0x1f, 0, 0, ANY, 0x00800031);
 
 	KUNIT_ASSERT_EQ(test, tavor_cmd_map_events(&card->fw, 5, 0x100000400), 0);
@@ -41,10 +41,10 @@ static void command_statuses(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(statuses); i++) {
 		card_refuse(card, 0, statuses[i].status);
-		KUNIT_EXPECT_EQ_MSG(test, tavor_cmd_nop(&card->fw), statuses[i].err, "status %#x",
-				    statuses[i].status);
+		KUNIT_EXPECT_EQ_MSG(test, tavor_cmd_nop(&card->fw, 0), statuses[i].err,
+				    "status %#x", statuses[i].status);
 	}
-	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw), 0);
+	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw, 0), 0);
 }
 
 static void only_a_refusal_to_release_memory_stops_the_card(struct kunit *test)
@@ -61,7 +61,7 @@ static void only_a_refusal_to_release_memory_stops_the_card(struct kunit *test)
 
 	card_refuse(card, 0, 0x09);
 	tavor_cmd_close_hca(&card->fw);
-	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw), -EIO);
+	KUNIT_EXPECT_EQ(test, tavor_cmd_nop(&card->fw, 0), -EIO);
 	KUNIT_EXPECT_EQ(test, card->commands, 4);
 }
 
@@ -138,22 +138,23 @@ static void expect_eq(struct kunit *test, bool msix, u32 flags, u32 selector)
 {
 	struct card *card = test->priv;
 	struct tavor_queue_memory ring;
-	struct tavor_eq_memory memory = {
-		.ring = &ring.buf, .entries = 128, .key = 0xabcd0123, .pdn = 0x456789,
+	struct tavor_eq_params params = {
+		.ring = &ring.buf, .entries = 128, .key = 0xabcd0123, .pdn = 0x456789, .eqn = 3,
 	};
 	const struct card_command *command;
+	struct tavor_eq eq;
 	u32 i;
 
 	card->fw.msix = msix;
 	KUNIT_ASSERT_EQ(test, tavor_queue_memory_alloc(&card->hmc, &ring, 128 * 32, 1, 0), 0);
-	KUNIT_EXPECT_EQ(test, tavor_eq_create(&card->fw, 2, &memory), 0);
+	KUNIT_ASSERT_EQ(test, tavor_eq_create(&card->fw.vectors[2], &eq, &params), 0);
 	command = card_saw(test, card, OP_SW2HW_EQ);
 	KUNIT_EXPECT_EQ(test, command_modifier(command), 3);
 	EXPECT_BOX(test, command->box, 0x40, 0x00, flags, 0x0c, 7 << 24 | CARD_UAR, 0x10, 0x456789,
 		   0x14, selector, 0x1c, 0xabcd0123);
 	for (i = 0; i < 128; i++)
 		EXPECT_BITS(test, tavor_buf_at(&ring.buf, 32 * i), 0x1c, 7, 7, 1);
-	tavor_eq_destroy(&card->fw.eqs[2]);
+	tavor_eq_destroy(&eq);
 	tavor_queue_memory_free(&card->hmc, &ring);
 }
 
@@ -161,8 +162,9 @@ static void eq_context(struct kunit *test)
 {
 	struct card *card = started_card(test);
 
-	card->fw.eqs = kunit_kcalloc(test, 3, sizeof(*card->fw.eqs), GFP_KERNEL);
-	KUNIT_ASSERT_NOT_NULL(test, card->fw.eqs);
+	card->fw.vectors = kunit_kcalloc(test, 3, sizeof(*card->fw.vectors), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, card->fw.vectors);
+	tavor_vector_init(&card->fw.vectors[2], &card->fw);
 	/* Armed, on the adapter's pin or on MSI-X vector 2 */
 	expect_eq(test, false, 0x01040100, 39);
 	expect_eq(test, true, 0x01040100, 0x82);

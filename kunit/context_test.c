@@ -259,8 +259,8 @@ static void cq_context(struct kunit *test)
 	const void *mpt = card_saw(test, rig->card, OP_SW2HW_MPT)->box;
 	u32 i;
 
-	/* Errors go to the first EQ after the reserved one, and completions to the third. */
-	EXPECT_BOX(test, command->box, 0x40, 0x00, 0x40000, 0x0c, 4 << 24 | CARD_UAR, 0x10, 1,
+	/* Completions go to the third EQ after the reserved one, and errors to the fourth. */
+	EXPECT_BOX(test, command->box, 0x40, 0x00, 0x40000, 0x0c, 4 << 24 | CARD_UAR, 0x10, 4,
 		   0x14, 3, 0x18, word_at(mpt, 0x0c), 0x1c, word_at(mpt, 0x08),
 		   0x30, command_modifier(command));
 	KUNIT_EXPECT_GE(test, command_modifier(command) & 0xffff, 128);

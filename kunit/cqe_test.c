@@ -471,22 +471,11 @@ static void cq_gives_back_its_entries_before_it_is_armed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 0);
 }
 
-static void *write_event(struct rig *rig, u32 vector, u8 type, u32 object)
-{
-	struct tavor_eq *eq = &rig->card->fw.eqs[vector];
-	void *eqe = tavor_buf_at(&eq->ring, (eq->cons_index & eq->mask) * 32);
-
-	memset(eqe, 0, 32);
-	set_word(eqe, 0x00, type << 16);
-	set_word(eqe, 0x04, object);
-	return eqe;
-}
-
 static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
 {
-	void *eqe = write_event(rig, vector, type, object);
+	void *eqe = rig_write_event(tavor_first_eq(&rig->card->fw, vector), type, object);
 
-	tavor_eq_drain(&rig->card->fw.eqs[vector]);
+	tavor_vector_drain(&rig->card->fw.vectors[vector]);
 	EXPECT_BITS(rig->test, eqe, 0x1c, 7, 7, 1);
 }
 
@@ -505,7 +494,7 @@ static void eqe_of_a_completion(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->notified, 1);
 	/* Each pass ends by giving the EQ's entries back. */
 	EXPECT_WORDS(test, rig_doorbell(rig, DB_EQ), 4 << 24 | 3,
-		     rig->card->fw.eqs[2].cons_index % RIG_EQ_ENTRIES);
+		     tavor_first_eq(&rig->card->fw, 2)->cons_index);
 
 	/* Only this doorbell lets the CQ be armed again. */
 	rig->ib->listener.completion(&rig->ib->listener, 0, cqn);
@@ -533,7 +522,7 @@ static void no_handler_runs_inside_a_verb(struct kunit *test)
 	/* A destroy handles the events that wait on its vector. */
 	task = NULL;
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
-	write_event(rig, 2, 0x00, to_cq(rig->cq)->cqn);
+	rig_write_event(to_cq(rig->cq)->eq, 0x00, to_cq(rig->cq)->cqn);
 	ib_destroy_cq(other);
 	KUNIT_EXPECT_TRUE(test, task && task != current);
 

@@ -6,6 +6,7 @@
 #include "fw/cmdq.h"
 #include "fw/ddr/ddr.h"
 #include "hmc/ddr/ddr.h"
+#include "hmc/eqs.h"
 #include "hmc/mcg.h"
 #include "hmc/region.h"
 #include "verbs/ddr/ops.h"
@@ -26,9 +27,18 @@ FOR_SUITES(tavor_cmdq_cleanup);
 FOR_SUITES(tavor_cmdq_init);
 FOR_SUITES(tavor_eq_create);
 FOR_SUITES(tavor_eq_destroy);
-FOR_SUITES(tavor_eq_drain);
 FOR_SUITES(tavor_health_init);
+FOR_SUITES(tavor_vector_drain);
+FOR_SUITES(tavor_vector_init);
 
+FOR_SUITES(tavor_eqs_add_cq);
+FOR_SUITES(tavor_eqs_begin_modify);
+FOR_SUITES(tavor_eqs_create);
+FOR_SUITES(tavor_eqs_destroy);
+FOR_SUITES(tavor_eqs_end_modify);
+FOR_SUITES(tavor_eqs_remove_cq);
+FOR_SUITES(tavor_eqs_reserve);
+FOR_SUITES(tavor_eqs_unreserve);
 FOR_SUITES(tavor_hmc_cleanup);
 FOR_SUITES(tavor_hmc_init);
 FOR_SUITES(tavor_id_alloc);

@@ -1,45 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An RDMA device on a card made of RAM. Registering is slow, so a suite's cases share one. */
 
+#include "hmc/eqs.h"
 #include "rig.h"
 #include "verbs/ddr/ops.h"
 
 static struct {
 	struct card *card;
-	struct tavor_eq eqs[RIG_EQS];
-	struct tavor_queue_memory rings[RIG_EQS];
+	struct tavor_vector vectors[TAVOR_MIN_VECTORS];
 	struct tavor_verbs_state state;
 	struct tavor_ibdev *ib;
 } shared;
 
-static int add_eq(struct card *card)
-{
-	struct tavor_queue_memory *ring = &shared.rings[card->fw.num_eqs];
-	struct tavor_eq_memory memory = { .ring = &ring->buf, .entries = RIG_EQ_ENTRIES };
-	int err;
-
-	err = tavor_queue_memory_alloc(&card->hmc, ring, RIG_EQ_ENTRIES * 32, 0, 0);
-	if (err)
-		return err;
-	err = tavor_eq_create(&card->fw, card->fw.num_eqs, &memory);
-	if (err)
-		tavor_queue_memory_free(&card->hmc, ring);
-	else
-		card->fw.num_eqs++;
-	return err;
-}
-
 void rig_suite_exit(struct kunit_suite *suite)
 {
 	struct card *card = shared.card;
-	u32 i;
 
 	if (!IS_ERR_OR_NULL(shared.ib))
 		tavor_verbs_unregister(shared.ib);
-	for (i = 0; i < card->fw.num_eqs; i++) {
-		tavor_eq_destroy(&shared.eqs[i]);
-		tavor_queue_memory_free(&card->hmc, &shared.rings[i]);
-	}
+	if (card->has_hmc)
+		tavor_eqs_destroy(&card->hmc);
 	card_destroy(card);
 	memset(&shared, 0, sizeof(shared));
 }
@@ -48,20 +28,24 @@ int rig_suite_init(struct kunit_suite *suite)
 {
 	static const struct tavor_request defaults = { .log_segment = 3 };
 	struct card *card = card_create();
-	int err;
+	int i, err;
 
 	if (!card)
 		return -ENOMEM;
 	shared.card = card;
-	card->fw.eqs = shared.eqs;
+	card->fw.vectors = shared.vectors;
+	for (i = 0; i < TAVOR_MIN_VECTORS; i++)
+		tavor_vector_init(&shared.vectors[i], &card->fw);
 	card->fw.msix = true;
 	/* 8 GIDs and 8 P_Keys, as each costs files in sysfs; all four static rates */
 	set_word(card->limits_box, 0x38, 3);
 	set_word(card->limits_box, 0x3c, 0x000f0003);
 
 	err = card_start(card, &defaults);
-	while (!err && card->fw.num_eqs < RIG_EQS)
-		err = add_eq(card);
+	if (!err) {
+		card->fw.num_vectors = TAVOR_MIN_VECTORS;
+		err = tavor_eqs_create(&card->hmc, true);
+	}
 	if (!err) {
 		strscpy(shared.state.name, "tavor_test", sizeof(shared.state.name));
 		shared.ib = tavor_verbs_register(&card->hmc, &tavor_ddr_verbs_ops, &shared.state);
@@ -215,4 +199,15 @@ struct ib_qp *rig_ready_qp(struct rig *rig, enum ib_qp_type type, u32 depth, str
 	rig_step(rig, qp, IB_QPS_RTR, 0);
 	rig_step(rig, qp, IB_QPS_RTS, 0);
 	return qp;
+}
+
+/* Writes an EQ's next entry as the card would, and returns it. */
+void *rig_write_event(struct tavor_eq *eq, u8 type, u32 object)
+{
+	void *eqe = tavor_buf_at(&eq->ring, (eq->cons_index & eq->mask) * 32);
+
+	memset(eqe, 0, 32);
+	set_word(eqe, 0x00, type << 16);
+	set_word(eqe, 0x04, object);
+	return eqe;
 }

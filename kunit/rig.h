@@ -6,8 +6,6 @@
 #include "card.h"
 #include "verbs/ddr/ddr.h"
 
-#define RIG_EQS		3
-#define RIG_EQ_ENTRIES	64
 #define RIG_CQ_ENTRIES	16
 
 /* One case's view, in test->priv. What a rig_*() call makes goes when the case ends. */
@@ -34,6 +32,7 @@ void rig_step(struct rig *rig, struct ib_qp *qp, enum ib_qp_state state, int mor
 struct ib_srq *rig_srq(struct rig *rig, u32 depth, u32 sges);
 struct ib_ah *rig_ah(struct rig *rig, struct ib_pd *pd, struct rdma_ah_attr *attr);
 struct rdma_ah_attr rig_address(u32 port, bool global);
+void *rig_write_event(struct tavor_eq *eq, u8 type, u32 object);
 
 static inline void *rig_doorbell(struct rig *rig, u32 offset)
 {

@@ -29,8 +29,9 @@
 #define   TAVOR_HCR_OP_MOD		GENMASK(15, 12)
 #define   TAVOR_HCR_OPCODE		GENMASK(11, 0)
 
+#define TAVOR_MAX_EQS			64
 /* The event cause and EQ arm registers have a bit for each of this many EQs. */
-#define TAVOR_MAX_EQS			32
+#define TAVOR_ECR_EQS			32
 
 #define TAVOR_RESET			0xf0010
 #define   TAVOR_RESET_START		BIT(0)

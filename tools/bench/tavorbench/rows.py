@@ -96,9 +96,7 @@ COUNT_ROWS = [
             8, "each of the 7 requests from the wire goes to firmware, and "
             "SET_IB announces the SM; the local port's Sets come on top")),
     Row("memory", "host memory after load, one completion vector", "KiB",
-        LOADING, "memory", ratio(1), Floor(
-            2048, "32 bytes of event queue for each of 65,536 CQs, without "
-            "which it could overflow")),
+        LOADING, "memory", ratio(1)),
     Row("command-reads", "one firmware command", "register reads", COMMAND,
         "mmio_reads", ratio(0.5), Floor(
             1, "the go bit must be seen clear before the register is written")),
@@ -200,7 +198,7 @@ SCALE_ROWS = [
         "CPUs interrupted", VECTORS, "cpus", Limit("at least", counts.CQS)),
     Row("vectors-locks", "those four interrupts", "locks shared", VECTORS,
         "shared", Limit("at most", 0),
-        Floor(0, "each EQ has its own ring and its own MSI-X message")),
+        Floor(0, "each vector has its own EQ and its own MSI-X message")),
 ]
 
 ROWS = COUNT_ROWS + DATAPATH_ROWS + EVERYDAY_ROWS + SCALE_ROWS

@@ -294,7 +294,8 @@ TavorStatus tavor_map_eq(Tavor *t, TavorCommand *cmd)
     for (int type = 0; type < EVENT_TYPES; type++) {
         if (cmd->input & BIT_ULL(type) &&
             (!unmap || t->event_map[type] == eqn)) {
-            t->event_map[type] = unmap ? -1 : eqn;
+            t->event_map[type] =
+                unmap ? -1 : tavor_fault_map_event(t, t->event_map[type], eqn);
         }
     }
     return unmap ? tavor_readings_release_status(t) : STATUS_OK;

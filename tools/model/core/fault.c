@@ -251,6 +251,28 @@ static bool inject_ignored_reset(Request *r)
     return true;
 }
 
+static bool inject_ignored_eq_move(Request *r)
+{
+    r->card->faults.eq_move_ignored = true;
+    return true;
+}
+
+static bool inject_lost_eq_move(Request *r)
+{
+    r->card->faults.eq_move_lost = true;
+    return true;
+}
+
+int tavor_fault_map_event(Tavor *t, int from, int to)
+{
+    if (from < 0 || from == to ||
+        !(t->faults.eq_move_ignored || t->faults.eq_move_lost)) {
+        return to;
+    }
+    t->stats.faults_fired++;
+    return t->faults.eq_move_lost ? -1 : from;
+}
+
 uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value)
 {
     if (!t->faults.cause_glitches) {
@@ -476,6 +498,8 @@ static const FaultType fault_types[] = {
     { "irq-lost", inject_lost_interrupts, ANY_TIME, 0, 0 },
     { "reset-hang", inject_hanging_reset, ANY_TIME, 0, 0 },
     { "reset-ignored", inject_ignored_reset, ANY_TIME, 0, 0 },
+    { "eq-move-ignored", inject_ignored_eq_move, ANY_TIME, 0, 0 },
+    { "eq-move-lost", inject_lost_eq_move, ANY_TIME, 0, 0 },
     { "ecr-glitch", inject_cause_glitch, ANY_TIME, 0, K(COUNT) },
     { "no-srq", inject_no_srq, ANY_TIME, 0, 0 },
     { "bar-missing", inject_bar, AT_POWER_ON, K(BAR), 0 },

@@ -39,6 +39,7 @@ typedef struct TavorFaults {
     uint64_t cause_glitches;    /* reads of the event causes still to spoil */
     bool msix_lost, interrupts_lost, no_srq, off_the_bus;
     bool reset_hangs, reset_ignored;
+    bool eq_move_ignored, eq_move_lost;
 } TavorFaults;
 
 bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);
@@ -47,6 +48,8 @@ void tavor_fault_catastrophe(void *card);
 const TavorCommandFault *tavor_fault_for_command(Tavor *t, unsigned opcode);
 /* Applies the fault that waits at @fault, if there is one, and ends it. */
 void tavor_fault_replace_cqe(Tavor *t, TavorCQEFault **fault, uint8_t *cqe);
+/* Returns the EQ, or -1, that a MAP_EQ to @to leaves an event of @from on. */
+int tavor_fault_map_event(Tavor *t, int from, int to);
 /* Returns what a read of the event cause register gives in place of @value. */
 uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value);
 

@@ -69,7 +69,7 @@ def test_exact_counts_are_within_their_limits(lab, node):
 def test_vectors_interrupt_different_cpus_and_share_no_lock(lab, driver):
     tools.bring_up(lab, driver)
     assert counts.vectors(lab, driver) == {"cpus": counts.CQS, "shared": 0}
-    # With two CQs on each vector, each EQ's lock is shared.
+    # With two CQs on each vector, each vector's lock is shared.
     assert counts.vectors(lab, driver, 2 * counts.CQS) == {
         "cpus": counts.CQS, "shared": counts.CQS}
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from faults import Card, one_card, parameters, two_express_cards
-from helpers import pci_address
+from helpers import in_long_run, pci_address
 from kernel_log import KernelLog
 from tavorlab import wait_for
 from verb_steps import LIFE, TEAR_DOWN
@@ -78,6 +78,19 @@ def test_probe_without_any_interrupt_fails_and_a_later_one_works(card):
     card.fault("none")
     card.bind()
     card.check_works()
+
+
+@pytest.mark.parametrize("fault", [
+    "eq-move-lost", *in_long_run("eq-move-ignored", "cmd-fail op=MAP_EQ nth=3",
+                                 "cmd-fail op=MAP_EQ nth=4")])
+def test_firmware_that_cannot_move_events_gets_fixed_queues(card, fault):
+    log, error = probe_with(card, fault)
+    assert not error
+    assert log.count("events cannot be moved between queues") == 1
+    assert log.count("card stopped") == 0
+    card.check_works()
+    assert card.stats()["eqs"] == 3
+    probe_without_fault(card)
 
 
 def test_firmware_without_srqs(node, card):

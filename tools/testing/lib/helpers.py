@@ -75,6 +75,13 @@ def pci_address(node, card=0):
     return found[card].split()[0]
 
 
+def masking(node):
+    """Actions for converse(): MSI-X's function mask holds interrupts back."""
+    control = f"setpci -s {pci_address(node)} CAP_MSIX+2.w"
+    return dict(mask=lambda: node.run(f"{control}=4000:4000"),
+                unmask=lambda: node.run(f"{control}=0:4000"))
+
+
 def ping(node, address, options="", count=3):
     """Fail unless every one of some pings is answered with the right bytes."""
     # The first may have to wait for the neighbour and its path.

@@ -7,8 +7,6 @@ import re
 import pytest
 from tavorlab import base
 
-TIMEOUT = 300
-
 
 def cases(program):
     """The names in a program's table of cases."""
@@ -25,20 +23,20 @@ def every_case(program, but=()):
         for name in cases(program) if name not in but])
 
 
-def _turn(node, job, number):
+def _turn(node, job, number, timeout):
     """Wait for a program's peer_swap(). Return (action, line), or None."""
     def turns():
         return re.findall(r"^(?:action (.*)\n)?(peer .*\n)", job.stdout,
                           re.MULTILINE)
 
     node.agent.wait(lambda: len(turns()) > number or job.status is not None,
-                    TIMEOUT)
+                    timeout)
     if len(turns()) > number:
         return turns()[number]
     return None
 
 
-def converse(*speakers, **actions):
+def converse(*speakers, timeout=300, **actions):
     """Run one or two (node, command) and relay their peer_swap() calls.
 
     A lone program hears itself. peer_pause("name") calls actions["name"].
@@ -48,7 +46,7 @@ def converse(*speakers, **actions):
                for node, command in speakers]
     jobs = [job for _, job in running]
     for number in itertools.count():
-        turns = [_turn(node, job, number) for node, job in running]
+        turns = [_turn(node, job, number, timeout) for node, job in running]
         if not all(turns):
             break
         for name in {name for name, _ in turns if name}:

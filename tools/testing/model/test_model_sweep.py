@@ -228,6 +228,7 @@ class Sweep:
             lambda: self.fault(self.pick((
                 "catastrophic", "cmd-late ms=1 count=3", "cmd-hang", "all-ones",
                 "pci-error", "cmd-fail nth=2", "reset-ignored", "ecr-glitch",
+                "eq-move-ignored", "eq-move-lost",
                 f"cqe-replace cqn={CQN} send opcode=0xff wqe=0")))))()
 
     def wait(self):

@@ -18,6 +18,8 @@ FEWEST_ALLOCATIONS = 50
 # The RDMA core's clients make the other commands, and do without them.
 VITAL = re.compile("SYS_EN|QUERY_(FW|DDR|DEV_LIM|ADAPTER)|INIT_HCA|.*_EQ|NOP"
                    "|CONF_SPECIAL_QP")
+# These prove that events can move, and the driver falls back if they cannot.
+PROOF = [("MAP_EQ", 3), ("NOP", 2), ("MAP_EQ", 4), ("NOP", 3)]
 
 
 def check_clean(card, bound):
@@ -54,7 +56,8 @@ def test_each_command_of_probe(node, card, long):
     card.unbind()
     steps = card.commands(card.bind)
     card.unbind()
-    vital = [step for step in steps if VITAL.fullmatch(step[0])]
+    vital = [step for step in steps
+             if VITAL.fullmatch(step[0]) and step not in PROOF]
     others = [step for step in steps if step not in vital]
     for step in sample(vital, long, 2) + sample(others, long, 2):
         error = card.fail_command(

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from card_memory import small_tables
-from helpers import labs, pci_address
+from helpers import labs, masking
 from programs import converse, every_case
 
 SPECIAL_QPS = 4
@@ -48,9 +48,5 @@ def test_multicast(node, case):
 
 @vectors
 def test_no_number_of_cqs_overflows_a_vector(node):
-    """MSI-X's function mask keeps every event in the EQ until the last."""
-    control = f"setpci -s {pci_address(node)} CAP_MSIX+2.w"
-    result, = converse((node, "verbs-cq all_on_one_vector"),
-                       mask=lambda: node.run(f"{control}=4000:4000"),
-                       unmask=lambda: node.run(f"{control}=0:4000"))
+    result, = converse((node, "verbs-cq all_on_one_vector"), **masking(node))
     assert int(re.search(r"(\d+) CQs", result.stdout)[1]) > 350

@@ -1,91 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Gives the event queues their memory, and finds a kind of interrupt that works. */
+/* Finds out which interrupts work on this card and host, and starts them. */
 
-#include "fw/eq.h"
+#include "hmc/eqs.h"
 #include "tavor.h"
 
-static int tavor_add_eq(struct tavor_dev *dev, u32 vector)
+/* What to try. An attempt that fails with -ENOLINK has lowered this for the next one. */
+struct tavor_irq_attempt {
+	u32 msix_vectors;	/* 0 for INTx */
+	bool move_events;
+	bool last;
+};
+
+/* Shipped drivers have one EQ on each of three MSI-X vectors, and never move an event. */
+static int tavor_prove_beyond_shipped(struct tavor_fw *fw, struct tavor_irq_attempt *attempt)
 {
-	u32 max_cqs = tavor_hmc_entries(&dev->hmc, TAVOR_TABLE_CQ) -
-		      tavor_hmc_used(&dev->hmc, TAVOR_TABLE_CQ);
-	struct tavor_queue_memory *memory = &dev->eq_memory[vector];
-	struct tavor_eq_memory eq = {
-		.ring = &memory->buf,
-		.entries = tavor_eq_entries(vector, max_cqs),
-		.pdn = dev->hmc.pdn,
-	};
-	int err;
+	int i, err;
 
-	err = tavor_queue_memory_alloc(&dev->hmc, memory, eq.entries * TAVOR_RING_ENTRY_SIZE,
-				       eq.pdn, TAVOR_MPT_LOCAL_WRITE);
-	if (err)
-		return err;
+	err = tavor_events_add_cq_error_eq(fw);
+	if (err == -ENOLINK) {
+		dev_warn(fw->dev,
+			 "events cannot be moved between queues; using fixed ones, and one completion vector\n");
+		attempt->move_events = false;
+		attempt->msix_vectors = min_t(u32, attempt->msix_vectors, TAVOR_MIN_VECTORS);
+	}
 
-	eq.key = memory->region.key;
-	err = tavor_eq_create(&dev->fw, vector, &eq);
-	if (err)
-		tavor_queue_memory_free(&dev->hmc, memory);
+	for (i = TAVOR_MIN_VECTORS; !err && i < fw->num_vectors; i++) {
+		err = tavor_events_prove_eq(tavor_first_eq(fw, i));
+		if (err == -ENOLINK) {
+			dev_warn(fw->dev, "MSI-X vector %u does not arrive; using those below it\n",
+				 i);
+			attempt->msix_vectors = i;
+		}
+	}
 	return err;
 }
 
-static void tavor_remove_eqs(struct tavor_dev *dev, u32 count)
+static void tavor_no_interrupt_arrives(struct tavor_fw *fw, struct tavor_irq_attempt *attempt)
 {
-	while (count--) {
-		tavor_eq_destroy(&dev->fw.eqs[count]);
-		tavor_queue_memory_free(&dev->hmc, &dev->eq_memory[count]);
-	}
-	kfree(dev->eq_memory);
-	tavor_vectors_free(&dev->fw);
+	if (fw->msix)
+		dev_warn(fw->dev, "MSI-X messages do not arrive; falling back to INTx\n");
+	else
+		dev_err(fw->dev,
+			"no interrupt arrives on IRQ %u; check the BIOS and ACPI interrupt routing\n",
+			fw->pdev->irq);
+	attempt->msix_vectors = 0;
+	attempt->last = !fw->msix;
 }
 
-/* On failure, also frees the interrupt vectors that the caller has allocated. */
-static int tavor_start_eqs(struct tavor_dev *dev, u32 *working)
+static int tavor_try_interrupts(struct tavor_dev *dev, struct tavor_irq_attempt *attempt)
 {
-	u32 created = 0;
+	struct tavor_fw *fw = &dev->fw;
 	int err;
 
-	dev->eq_memory = kzalloc_objs(*dev->eq_memory, dev->fw.num_eqs);
-	err = dev->eq_memory ? 0 : -ENOMEM;
-	while (!err && created < dev->fw.num_eqs) {
-		err = tavor_add_eq(dev, created);
-		created += !err;
+	if (!attempt->msix_vectors || tavor_vectors_alloc(fw, attempt->msix_vectors)) {
+		err = tavor_vectors_alloc(fw, 0);
+		if (err)
+			return err;
 	}
 
-	if (!err)
-		err = tavor_events_start(&dev->fw, working);
+	err = tavor_eqs_create(&dev->hmc, attempt->move_events);
 	if (err)
-		tavor_remove_eqs(dev, created);
+		goto err_vectors;
+	err = tavor_events_start(fw);
+	if (err == -ENOLINK)
+		tavor_no_interrupt_arrives(fw, attempt);
+	if (err)
+		goto err_eqs;
+	err = tavor_prove_beyond_shipped(fw, attempt);
+	if (err)
+		goto err_events;
+	return 0;
+
+err_events:
+	tavor_events_stop(fw);
+err_eqs:
+	tavor_eqs_destroy(&dev->hmc);
+err_vectors:
+	tavor_vectors_free(fw);
 	return err;
 }
 
 int tavor_interrupts_start(struct tavor_dev *dev)
 {
-	u32 vectors = dev->params.msi_x ? TAVOR_MAX_EQS : 0;
-	struct tavor_fw *fw = &dev->fw;
+	struct tavor_irq_attempt attempt = {
+		.msix_vectors = dev->params.msi_x ? TAVOR_MAX_VECTORS : 0,
+		.move_events = true,
+	};
 	int err;
 
-	/* Each round that fails leaves fewer vectors. */
-	while (vectors && !tavor_vectors_alloc(fw, vectors)) {
-		err = tavor_start_eqs(dev, &vectors);
-		if (err != -ENOLINK)
-			return err;
-		if (vectors)
-			dev_warn(fw->dev, "MSI-X vector %u does not arrive; using those below it\n",
-				 vectors);
-		else
-			dev_warn(fw->dev, "MSI-X messages do not arrive; falling back to INTx\n");
-	}
-
-	err = tavor_vectors_alloc(fw, 0) ?: tavor_start_eqs(dev, &vectors);
-	if (err == -ENOLINK)
-		dev_err(fw->dev,
-			"no interrupt arrives on IRQ %u; check the BIOS and ACPI interrupt routing\n",
-			fw->pdev->irq);
+	do {
+		err = tavor_try_interrupts(dev, &attempt);
+	} while (err == -ENOLINK && !attempt.last);
 	return err;
 }
 
 void tavor_interrupts_stop(struct tavor_dev *dev)
 {
 	tavor_events_stop(&dev->fw);
-	tavor_remove_eqs(dev, dev->fw.num_eqs);
+	tavor_eqs_destroy(&dev->hmc);
+	tavor_vectors_free(&dev->fw);
 }

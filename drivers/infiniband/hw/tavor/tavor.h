@@ -6,7 +6,6 @@
 #include "compat.h"
 #include "fw/fw.h"
 #include "hmc/hmc.h"
-#include "hmc/region.h"
 #include "verbs/register.h"
 
 struct tavor_params {
@@ -64,7 +63,6 @@ struct tavor_dev {
 	/* How many start-up steps are done. Those steps set up the fields below. */
 	unsigned int steps;
 	struct tavor_hmc hmc;
-	struct tavor_queue_memory *eq_memory;
 	struct tavor_resource resources[TAVOR_NUM_TABLES];
 	struct tavor_ibdev *ib;
 };

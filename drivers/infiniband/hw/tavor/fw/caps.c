@@ -13,7 +13,7 @@
 #define MAX_LOG_DEPTH		7
 #define MAX_LOG_GIDS		5
 #define MAX_LOG_PKEYS		7
-#define MAX_LOG_EQS		6
+#define MAX_LOG_EQS		ilog2(TAVOR_MAX_EQS)
 #define MAX_LOG_CQES		17
 #define MAX_LOG_WQES		16
 

@@ -59,7 +59,7 @@ struct tavor_cq_params {
 	u32 key;
 	u32 pdn;
 	u32 uar;
-	u32 comp_vector;
+	const struct tavor_eq *eq;	/* for its completion events */
 };
 
 struct tavor_srq_params {
@@ -123,7 +123,7 @@ struct tavor_mcg_params {
 /* cmd_device.c */
 int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u32 mcg_hashed);
 void tavor_cmd_close_hca(struct tavor_fw *fw);
-int tavor_cmd_nop(struct tavor_fw *fw);
+int tavor_cmd_nop(struct tavor_fw *fw, u32 give_up_ms);
 int tavor_cmd_map_events(struct tavor_fw *fw, u32 eqn, u64 events);
 void tavor_cmd_unmap_events(struct tavor_fw *fw, u32 eqn, u64 events);
 int tavor_cmd_init_ib(struct tavor_fw *fw, u32 port);

@@ -47,9 +47,13 @@ void tavor_cmd_close_hca(struct tavor_fw *fw)
 	tavor_cmd_release(fw, &cmd);
 }
 
-int tavor_cmd_nop(struct tavor_fw *fw)
+int tavor_cmd_nop(struct tavor_fw *fw, u32 give_up_ms)
 {
-	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_NOP, .modifier = TAVOR_NOP_MODIFIER };
+	struct tavor_cmd cmd = {
+		.opcode = TAVOR_CMD_NOP,
+		.modifier = TAVOR_NOP_MODIFIER,
+		.give_up_ms = give_up_ms,
+	};
 
 	return tavor_cmd_exec(fw, &cmd);
 }

@@ -41,7 +41,8 @@ int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_param
 	struct tavor_cq_context context = {
 		.size_uar = be32_encode_bits(ilog2(params->entries), TAVOR_RING_LOG_ENTRIES) |
 			    be32_encode_bits(params->uar, TAVOR_RING_UAR),
-		.completion_eq = cpu_to_be32(tavor_comp_eq(fw, params->comp_vector)->eqn),
+		.error_eq = cpu_to_be32(fw->cq_error_eq->eqn),
+		.completion_eq = cpu_to_be32(params->eq->eqn),
 		.pd = cpu_to_be32(params->pdn),
 		.key = cpu_to_be32(params->key),
 		.cqn = cpu_to_be32(cqn),

@@ -170,9 +170,12 @@ static int tavor_cmd_wait_event(struct tavor_fw *fw, struct tavor_slot *slot,
 
 		wait_for_completion_timeout(&slot->done, EQ_POLL_JIFFIES);
 		if (tavor_cmd_pending(fw, slot))
-			tavor_eq_drain(fw->cmdq.eq);
+			tavor_vector_drain(fw->cmdq.vector);
 		if (!tavor_cmd_pending(fw, slot))
 			return 0;
+		if (cmd->give_up_ms &&
+		    time_after(jiffies, start + msecs_to_jiffies(cmd->give_up_ms)))
+			return -ENOLINK;
 
 		timeout_ms = READ_ONCE(*fw->cmd_timeout_ms);
 		if (time_after(jiffies, start + msecs_to_jiffies(timeout_ms)))
@@ -297,7 +300,7 @@ static void tavor_cmd_log_status(struct tavor_fw *fw, const struct tavor_cmd *cm
  * @cmd: the command, which also receives the results
  *
  * Return: 0, or a negative errno. After an error the command has had no
- * effect, or else the card is stopped.
+ * effect, or has been given up as @cmd asked, or else the card is stopped.
  */
 int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 {
@@ -316,8 +319,8 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	tavor_count(fw, TAVOR_COUNT_COMMANDS);
 	trace_tavor_cmd_start(fw->dev, cmd->opcode, cmd->op_mod, cmd->modifier);
 
-	err = cmdq->eq ? tavor_cmd_run_by_event(fw, slot, cmd) :
-			 tavor_cmd_run_polled(fw, slot, cmd);
+	err = cmdq->vector ? tavor_cmd_run_by_event(fw, slot, cmd) :
+			     tavor_cmd_run_polled(fw, slot, cmd);
 	if (!err)
 		err = tavor_status_to_errno(cmd->status);
 	if (!err && cmd->out)
@@ -385,11 +388,11 @@ static u32 tavor_cmdq_event_slots(struct tavor_fw *fw)
 }
 
 /* No command may be running during either switch. */
-void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_eq *eq)
+void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_vector *vector)
 {
 	u32 i;
 
-	fw->cmdq.eq = eq;
+	fw->cmdq.vector = vector;
 	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		up(&fw->cmdq.available);
 }
@@ -398,9 +401,11 @@ void tavor_cmdq_use_polling(struct tavor_fw *fw)
 {
 	u32 i;
 
+	if (!fw->cmdq.vector)
+		return;
 	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
 		down(&fw->cmdq.available);
-	fw->cmdq.eq = NULL;
+	fw->cmdq.vector = NULL;
 }
 
 void tavor_cmdq_cleanup(struct tavor_fw *fw)

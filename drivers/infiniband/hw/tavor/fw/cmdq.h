@@ -12,6 +12,8 @@ struct tavor_cmd {
 	u8 op_mod;
 	u32 modifier;
 	u64 input;		/* if there is no input mailbox */
+	/* If set, an event that takes longer gives -ENOLINK, and the card runs on. No mailboxes. */
+	u32 give_up_ms;
 
 	/* The input mailbox is in, then in_tail, then zeros. */
 	const void *in;
@@ -32,7 +34,7 @@ struct tavor_cmd {
 
 int tavor_cmdq_init(struct tavor_fw *fw);
 void tavor_cmdq_cleanup(struct tavor_fw *fw);
-void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_eq *eq);
+void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_vector *vector);
 void tavor_cmdq_use_polling(struct tavor_fw *fw);
 bool tavor_cmdq_event(struct tavor_fw *fw, const struct tavor_eqe *eqe);
 void tavor_cmdq_wake(struct tavor_cmdq *cmdq);

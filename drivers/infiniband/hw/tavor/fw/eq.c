@@ -2,9 +2,10 @@
 /**
  * DOC: Event queues
  *
- * One EQ takes asynchronous events, one takes command completions, and each
- * completion vector has its own. Handlers run under their EQ's lock, so whoever
- * hides an object from them and then calls tavor_events_sync() may free it.
+ * One interrupt vector takes asynchronous events, one takes command completions,
+ * and the others are completion vectors. Each serves one EQ, or more while many
+ * objects exist. Handlers run under their vector's lock, so whoever hides an
+ * object from them and then calls tavor_events_sync() may free it.
  *
  * An EQ interrupts once, and then waits to be armed again. Each interrupt ends
  * by telling the card the consumer index and arming. The card then fires for any
@@ -18,11 +19,6 @@
 
 #include "fw/cmdq.h"
 #include "fw/eq.h"
-
-/* Events handled in one pass with interrupts off. Their entries stay in use until its end. */
-#define BUDGET		64
-/* Nothing bounds asynchronous events, but each is handled in a moment. */
-#define ASYNC_BACKLOG	4000
 
 static bool tavor_deliver_async_event(struct tavor_listener *listener, const struct tavor_eqe *eqe)
 {
@@ -47,7 +43,7 @@ static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 	switch (eqe->type) {
 	case TAVOR_EVENT_COMPLETION:
 		return !listener ||
-		       listener->completion(listener, eq - tavor_comp_eq(fw, 0),
+		       listener->completion(listener, eq->vector - tavor_comp_vector(fw, 0),
 					    be32_get_bits(eqe->object, TAVOR_NUMBER));
 	case TAVOR_EVENT_COMMAND_DONE:
 		return tavor_cmdq_event(fw, eqe);
@@ -67,19 +63,26 @@ static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 	}
 }
 
-/* Returns the number of events handled. If that is BUDGET, the caller must come back. */
+/* NULL if the EQ is empty */
+static struct tavor_eqe *tavor_eq_next_entry(struct tavor_eq *eq)
+{
+	struct tavor_eqe *entry = tavor_ring_entry(&eq->ring, eq->cons_index & eq->mask);
+
+	lockdep_assert_held(&eq->vector->lock);
+	return READ_ONCE(entry->owner) & TAVOR_OWNER_CARD ? NULL : entry;
+}
+
+/* Returns the number of events handled. */
 static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 {
 	struct tavor_fw *fw = eq->fw;
-	unsigned long flags;
 	int handled;
 
-	spin_lock_irqsave(&eq->lock, flags);
-	for (handled = 0; handled < BUDGET && !tavor_failed(fw); handled++) {
-		struct tavor_eqe *entry = tavor_ring_entry(&eq->ring, eq->cons_index & eq->mask);
+	for (handled = 0; handled < TAVOR_EQ_BUDGET && !tavor_failed(fw); handled++) {
+		struct tavor_eqe *entry = tavor_eq_next_entry(eq);
 		struct tavor_eqe eqe;
 
-		if (READ_ONCE(entry->owner) & TAVOR_OWNER_CARD)
+		if (!entry)
 			break;
 		/* Read the entry only after its ownership bit, which the card writes last. */
 		dma_rmb();
@@ -91,107 +94,122 @@ static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 	}
 
-	if (!tavor_failed(fw)) {
+	if (!tavor_failed(fw) && !eq->released) {
 		if (handled)
 			fw->ops->eq_update_ci(eq);
-		if (fired && handled < BUDGET)
+		if (fired && handled < TAVOR_EQ_BUDGET)
 			fw->ops->eq_arm(eq);
 	}
-	spin_unlock_irqrestore(&eq->lock, flags);
 	return handled;
 }
 
-/* Handlers raise softirqs, which outside an interrupt run only at local_bh_enable(). */
-static int tavor_eq_poll_from_task(struct tavor_eq *eq, bool fired)
+/* Returns the most events that one EQ had. If that is the budget, the caller must come back. */
+static int tavor_vector_poll(struct tavor_vector *vector, bool fired)
+{
+	struct tavor_eq *eq;
+	unsigned long flags;
+	int most = 0;
+
+	spin_lock_irqsave(&vector->lock, flags);
+	list_for_each_entry(eq, &vector->eqs, entry)
+		most = max(most, tavor_eq_poll(eq, fired));
+	spin_unlock_irqrestore(&vector->lock, flags);
+	return most;
+}
+
+/*
+ * Returns true if events are left. Handlers raise softirqs, which outside an
+ * interrupt run only at local_bh_enable().
+ */
+static bool tavor_vector_poll_from_task(struct tavor_vector *vector, bool fired)
 {
 	int handled;
 
 	local_bh_disable();
-	handled = tavor_eq_poll(eq, fired);
+	handled = tavor_vector_poll(vector, fired);
 	local_bh_enable();
-	return handled;
+	return handled == TAVOR_EQ_BUDGET;
 }
 
-static void tavor_eq_backlog_work(struct work_struct *work)
+static void tavor_vector_backlog_work(struct work_struct *work)
 {
-	struct tavor_eq *eq = container_of(work, struct tavor_eq, backlog);
+	struct tavor_vector *vector = container_of(work, struct tavor_vector, backlog);
 
-	if (tavor_eq_poll_from_task(eq, true) == BUDGET)
-		queue_work(eq->fw->wq, work);
+	if (tavor_vector_poll_from_task(vector, true))
+		queue_work(vector->fw->wq, work);
 }
 
-void tavor_eq_interrupt(struct tavor_eq *eq)
+void tavor_vector_interrupt(struct tavor_vector *vector)
 {
-	int handled = tavor_eq_poll(eq, true);
+	int handled = tavor_vector_poll(vector, true);
+	struct tavor_fw *fw = vector->fw;
 
-	if (unlikely(!eq->interrupted))
-		WRITE_ONCE(eq->interrupted, true);
+	if (unlikely(!vector->interrupted))
+		WRITE_ONCE(vector->interrupted, true);
 
-	if (handled == BUDGET)
-		queue_work(eq->fw->wq, &eq->backlog);
+	if (handled == TAVOR_EQ_BUDGET)
+		queue_work(fw->wq, &vector->backlog);
 	/* A catastrophic error interrupts, but writes no entry. */
-	else if (!handled && eq == &eq->fw->eqs[TAVOR_EQ_ASYNC])
-		tavor_health_check(eq->fw);
+	else if (!handled && vector == &fw->vectors[TAVOR_VECTOR_ASYNC])
+		tavor_health_check(fw);
 }
 
-/* Handles every event that the EQ holds now, without waiting for its interrupt. */
-void tavor_eq_drain(struct tavor_eq *eq)
+/* Handles every event that the vector's EQs hold now, without waiting for its interrupt. */
+void tavor_vector_drain(struct tavor_vector *vector)
 {
-	u32 handled = 0;
+	u32 passes = READ_ONCE(vector->entries) / TAVOR_EQ_BUDGET;
 
-	while (tavor_eq_poll_from_task(eq, false) == BUDGET && handled <= eq->mask) {
-		handled += BUDGET;
+	while (tavor_vector_poll_from_task(vector, false) && passes--)
 		cond_resched();
-	}
 }
 
-static void tavor_eq_drain_work(struct work_struct *work)
+static void tavor_vector_drain_work(struct work_struct *work)
 {
-	tavor_eq_drain(container_of(work, struct tavor_eq, drain));
+	tavor_vector_drain(container_of(work, struct tavor_vector, drain));
 }
 
 /* For verbs: the RDMA core forbids calling a consumer's handler from one of those. */
-static void tavor_eq_drain_by_work(struct tavor_eq *eq)
+static void tavor_vector_drain_by_work(struct tavor_vector *vector)
 {
-	const struct tavor_eqe *entry;
-	bool empty;
+	bool pending = false;
+	struct tavor_eq *eq;
 
-	spin_lock_irq(&eq->lock);
-	entry = tavor_ring_entry(&eq->ring, eq->cons_index & eq->mask);
-	empty = READ_ONCE(entry->owner) & TAVOR_OWNER_CARD;
-	spin_unlock_irq(&eq->lock);
+	spin_lock_irq(&vector->lock);
+	list_for_each_entry(eq, &vector->eqs, entry)
+		pending = pending || tavor_eq_next_entry(eq);
+	spin_unlock_irq(&vector->lock);
 
-	if (!empty && !tavor_failed(eq->fw)) {
-		queue_work(eq->fw->wq, &eq->drain);
-		flush_work(&eq->drain);
+	if (pending && !tavor_failed(vector->fw)) {
+		queue_work(vector->fw->wq, &vector->drain);
+		flush_work(&vector->drain);
 	}
 }
 
 void tavor_async_events_drain(struct tavor_fw *fw)
 {
-	tavor_eq_drain_by_work(&fw->eqs[TAVOR_EQ_ASYNC]);
+	tavor_vector_drain_by_work(&fw->vectors[TAVOR_VECTOR_ASYNC]);
 }
 
 void tavor_comp_vector_drain(struct tavor_fw *fw, u32 comp_vector)
 {
-	tavor_eq_drain_by_work(tavor_comp_eq(fw, comp_vector));
+	tavor_vector_drain_by_work(tavor_comp_vector(fw, comp_vector));
 }
 
-struct tavor_eq_call {
+struct tavor_vector_call {
 	struct work_struct work;
-	struct tavor_eq *eq;
+	struct tavor_vector *vector;
 	void (*function)(void *data);
 	void *data;
 };
 
-static void tavor_eq_call_work(struct work_struct *work)
+static void tavor_vector_call_work(struct work_struct *work)
 {
-	struct tavor_eq_call *call = container_of(work, struct tavor_eq_call, work);
+	struct tavor_vector_call *call = container_of(work, struct tavor_vector_call, work);
 
 	local_bh_disable();
-	spin_lock_irq(&call->eq->lock);
+	spin_lock_irq(&call->vector->lock);
 	call->function(call->data);
-	spin_unlock_irq(&call->eq->lock);
+	spin_unlock_irq(&call->vector->lock);
 	local_bh_enable();
 }
 
@@ -202,13 +220,13 @@ static void tavor_eq_call_work(struct work_struct *work)
 void tavor_comp_vector_call(struct tavor_fw *fw, u32 comp_vector, void (*function)(void *data),
 			    void *data)
 {
-	struct tavor_eq_call call = {
-		.eq = tavor_comp_eq(fw, comp_vector),
+	struct tavor_vector_call call = {
+		.vector = tavor_comp_vector(fw, comp_vector),
 		.function = function,
 		.data = data,
 	};
 
-	INIT_WORK_ONSTACK(&call.work, tavor_eq_call_work);
+	INIT_WORK_ONSTACK(&call.work, tavor_vector_call_work);
 	queue_work(fw->wq, &call.work);
 	flush_work(&call.work);
 	destroy_work_on_stack(&call.work);
@@ -216,17 +234,17 @@ void tavor_comp_vector_call(struct tavor_fw *fw, u32 comp_vector, void (*functio
 
 u32 tavor_num_comp_vectors(const struct tavor_fw *fw)
 {
-	return fw->num_eqs - TAVOR_EQ_COMPLETION;
+	return fw->num_vectors - TAVOR_VECTOR_COMPLETION;
 }
 
-/* Waits for running handlers on every EQ, since a faulty card may name any object on any. */
+/* Waits for running handlers on every vector, since a faulty card may name any object on any. */
 void tavor_events_sync(struct tavor_fw *fw)
 {
 	u32 i;
 
-	for (i = 0; i < fw->num_eqs; i++) {
-		spin_lock_irq(&fw->eqs[i].lock);
-		spin_unlock_irq(&fw->eqs[i].lock);
+	for (i = 0; i < fw->num_vectors; i++) {
+		spin_lock_irq(&fw->vectors[i].lock);
+		spin_unlock_irq(&fw->vectors[i].lock);
 	}
 }
 
@@ -238,46 +256,65 @@ void tavor_events_listen(struct tavor_fw *fw, struct tavor_listener *listener)
 	tavor_events_sync(fw);
 }
 
-/* The size that keeps an EQ from overflowing */
-u32 tavor_eq_entries(u32 vector, u32 max_cqs)
+void tavor_vector_init(struct tavor_vector *vector, struct tavor_fw *fw)
 {
-	u32 events;
-
-	if (vector == TAVOR_EQ_ASYNC)
-		events = ASYNC_BACKLOG;
-	else if (vector == TAVOR_EQ_COMMAND)
-		events = TAVOR_COMMAND_SLOTS;
-	else	/* A CQ has one event pending at most, and all CQs may pick one vector. */
-		events = max_cqs;
-	return roundup_pow_of_two(events + BUDGET + 1);
+	vector->fw = fw;
+	spin_lock_init(&vector->lock);
+	INIT_LIST_HEAD(&vector->eqs);
+	INIT_WORK(&vector->backlog, tavor_vector_backlog_work);
+	INIT_WORK(&vector->drain, tavor_vector_drain_work);
 }
 
-int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memory *memory)
+int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
+		    const struct tavor_eq_params *params)
 {
+	struct tavor_fw *fw = vector->fw;
+	u32 selector = fw->msix ? TAVOR_EQC_MSIX | (vector - fw->vectors) : fw->caps.inta_pin;
 	struct tavor_eq_context context = {
 		.flags = cpu_to_be32(TAVOR_EQC_OWNER | TAVOR_RING_TRANSLATE),
-		.size_uar = be32_encode_bits(ilog2(memory->entries), TAVOR_RING_LOG_ENTRIES),
-		.interrupt = cpu_to_be32(fw->msix ? TAVOR_EQC_MSIX | vector : fw->caps.inta_pin),
-		.key = cpu_to_be32(memory->key),
+		.size_uar = be32_encode_bits(ilog2(params->entries), TAVOR_RING_LOG_ENTRIES),
+		.interrupt = cpu_to_be32(selector),
+		.key = cpu_to_be32(params->key),
 	};
-	struct tavor_eq *eq = &fw->eqs[vector];
+	int err;
 
-	spin_lock_init(&eq->lock);
-	INIT_WORK(&eq->backlog, tavor_eq_backlog_work);
-	INIT_WORK(&eq->drain, tavor_eq_drain_work);
-	eq->fw = fw;
-	eq->eqn = fw->caps.tables[TAVOR_TABLE_EQ].reserved + vector;
-	eq->ring = *memory->ring;
-	eq->mask = memory->entries - 1;
-	tavor_ring_init(&eq->ring, memory->entries);
+	*eq = (struct tavor_eq) {
+		.vector = vector,
+		.fw = fw,
+		.ring = *params->ring,
+		.mask = params->entries - 1,
+		.eqn = params->eqn,
+	};
+	tavor_ring_init(&eq->ring, params->entries);
 
-	fw->ops->encode_eq(fw, &context, memory->pdn);
-	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_EQ, eq->eqn, &context, sizeof(context));
+	fw->ops->encode_eq(fw, &context, params->pdn);
+	err = tavor_cmd_write(fw, TAVOR_CMD_SW2HW_EQ, eq->eqn, &context, sizeof(context));
+	if (err)
+		return err;
+
+	spin_lock_irq(&vector->lock);
+	list_add_tail(&eq->entry, &vector->eqs);
+	WRITE_ONCE(vector->eq_bits, vector->eq_bits | BIT_ULL(eq->eqn));
+	WRITE_ONCE(vector->entries, vector->entries + params->entries);
+	spin_unlock_irq(&vector->lock);
+	return 0;
 }
 
-/* The EQ's IRQ must have been freed. */
+/* Every event that the card has written to the EQ is still delivered. */
 void tavor_eq_destroy(struct tavor_eq *eq)
 {
-	cancel_work_sync(&eq->backlog);
+	struct tavor_vector *vector = eq->vector;
+
+	spin_lock_irq(&vector->lock);
+	eq->released = true;
+	spin_unlock_irq(&vector->lock);
+
 	tavor_cmd_hw2sw(eq->fw, TAVOR_CMD_HW2SW_EQ, eq->eqn);
+	tavor_vector_drain_by_work(vector);
+
+	spin_lock_irq(&vector->lock);
+	list_del(&eq->entry);
+	WRITE_ONCE(vector->eq_bits, vector->eq_bits & ~BIT_ULL(eq->eqn));
+	WRITE_ONCE(vector->entries, vector->entries - (eq->mask + 1));
+	spin_unlock_irq(&vector->lock);
 }

@@ -7,21 +7,35 @@
 #include "fw/events.h"
 #include "fw/fw.h"
 
-/* Indexes of tavor_fw.eqs, and MSI-X vectors */
+/* Events taken from an EQ in one pass. Their entries stay in use until its end. */
+#define TAVOR_EQ_BUDGET		64
+/* The entries of an EQ that cannot be counted on: those, and one that marks it as full */
+#define TAVOR_EQ_SLACK		(TAVOR_EQ_BUDGET + 1)
+
+/* Indexes of tavor_fw.vectors */
 enum {
-	TAVOR_EQ_ASYNC,
-	TAVOR_EQ_COMMAND,
-	TAVOR_EQ_COMPLETION,	/* the first of them */
-	TAVOR_MIN_EQS
+	TAVOR_VECTOR_ASYNC,
+	TAVOR_VECTOR_COMMAND,
+	TAVOR_VECTOR_COMPLETION,	/* the first of them */
+	TAVOR_MIN_VECTORS
 };
 
-struct tavor_eq {
-	/* protects the ring and cons_index; held around handlers */
+/* The events of QPs and SRQs, in sets that can each be moved to an EQ of their own */
+enum tavor_event_set {
+	TAVOR_EVENTS_FAILURE,
+	TAVOR_EVENTS_PROGRESS,
+	TAVOR_EVENTS_MIGRATION,
+	TAVOR_NUM_EVENT_SETS
+};
+
+/* The EQs that one MSI-X vector serves. With INTx, all vectors share the line. */
+struct tavor_vector {
+	/* protects the next three fields and each EQ's ring; held around handlers */
 	spinlock_t lock;
-	struct tavor_buf ring;
-	u32 cons_index;		/* free-running */
-	u32 mask;
-	u32 eqn;
+	struct list_head eqs;	/* oldest first */
+	u64 eq_bits;		/* their numbers */
+	u32 entries;		/* their sizes, added up */
+
 	bool interrupted;
 	struct tavor_fw *fw;
 	/* goes on where an interrupt ran out of budget */
@@ -30,30 +44,59 @@ struct tavor_eq {
 	char name[48];
 } ____cacheline_aligned_in_smp;
 
-/* Memory for an EQ, registered at address 0 of a region */
-struct tavor_eq_memory {
-	const struct tavor_buf *ring;
+struct tavor_eq {
+	struct list_head entry;
+	struct tavor_vector *vector;
+	struct tavor_fw *fw;
+	struct tavor_buf ring;
+	u32 cons_index;		/* free-running */
+	u32 mask;
+	u32 eqn;
+	bool released;		/* The card is giving it back, so it takes no doorbell. */
+};
+
+struct tavor_eq_params {
+	const struct tavor_buf *ring;	/* registered at address 0 of a region */
 	u32 entries;
 	u32 key;
 	u32 pdn;
+	u32 eqn;
 };
 
 /* eq.c */
-u32 tavor_eq_entries(u32 vector, u32 max_cqs);
-int tavor_eq_create(struct tavor_fw *fw, u32 vector, const struct tavor_eq_memory *memory);
+void tavor_vector_init(struct tavor_vector *vector, struct tavor_fw *fw);
+void tavor_vector_interrupt(struct tavor_vector *vector);
+void tavor_vector_drain(struct tavor_vector *vector);
+int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
+		    const struct tavor_eq_params *params);
 void tavor_eq_destroy(struct tavor_eq *eq);
-void tavor_eq_interrupt(struct tavor_eq *eq);
-void tavor_eq_drain(struct tavor_eq *eq);
 
 /* irq.c */
 int tavor_vectors_alloc(struct tavor_fw *fw, u32 msix);
 void tavor_vectors_free(struct tavor_fw *fw);
-int tavor_events_start(struct tavor_fw *fw, u32 *working);
+int tavor_events_start(struct tavor_fw *fw);
 void tavor_events_stop(struct tavor_fw *fw);
+int tavor_events_prove_eq(struct tavor_eq *eq);
+int tavor_events_add_cq_error_eq(struct tavor_fw *fw);
+int tavor_events_move(struct tavor_eq *eq, unsigned long sets);
 
-static inline struct tavor_eq *tavor_comp_eq(struct tavor_fw *fw, u32 comp_vector)
+static inline struct tavor_vector *tavor_comp_vector(struct tavor_fw *fw, u32 comp_vector)
 {
-	return &fw->eqs[TAVOR_EQ_COMPLETION + comp_vector];
+	return &fw->vectors[TAVOR_VECTOR_COMPLETION + comp_vector];
+}
+
+/* The EQ that a vector has for as long as the card runs */
+static inline struct tavor_eq *tavor_first_eq(struct tavor_fw *fw, u32 vector)
+{
+	return list_first_entry(&fw->vectors[vector].eqs, struct tavor_eq, entry);
+}
+
+/* One more than the highest EQ number that can interrupt */
+static inline u32 tavor_eq_number_limit(const struct tavor_fw *fw)
+{
+	u32 max = fw->caps.tables[TAVOR_TABLE_EQ].max;
+
+	return fw->msix ? max : min_t(u32, max, TAVOR_ECR_EQS);
 }
 
 #endif

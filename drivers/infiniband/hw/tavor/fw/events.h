@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* How the layer above receives the card's events, without knowing of EQs. */
+/* How the layer above receives the card's events. */
 #ifndef _TAVOR_FW_EVENTS_H
 #define _TAVOR_FW_EVENTS_H
 
@@ -20,7 +20,7 @@ struct tavor_async_event {
  * @completion: an armed CQ has a new entry
  * @event: an asynchronous event about a queue or a port
  *
- * Both run under the lock of the event's EQ, with interrupts off. They return
+ * Both run under the lock of the event's vector, with interrupts off. They return
  * false if the event names nothing that exists, and it is then counted as stray.
  */
 struct tavor_listener {

@@ -37,6 +37,7 @@ struct tavor_eq;
 struct tavor_listener;
 struct tavor_qp_params;
 struct tavor_srq_params;
+struct tavor_vector;
 
 /* One command in flight. It owns its mailbox, so that no command has to allocate. */
 struct tavor_slot {
@@ -58,7 +59,7 @@ struct tavor_cmdq {
 	/* protects each slot's token, result and waiting flag */
 	spinlock_t lock;
 	unsigned long taken;	/* a bit for each slot in use */
-	struct tavor_eq *eq;	/* where commands complete; NULL while they are polled */
+	struct tavor_vector *vector;	/* where commands complete; NULL while they are polled */
 	struct tavor_slot slots[TAVOR_COMMAND_SLOTS];
 };
 
@@ -144,8 +145,9 @@ struct tavor_fw {
 	/* WQ_MEM_RECLAIM, for work that a verb may wait for: writeback calls verbs. */
 	struct workqueue_struct *wq;
 
-	struct tavor_eq *eqs;
-	u32 num_eqs;
+	struct tavor_vector *vectors;
+	u32 num_vectors;
+	struct tavor_eq *cq_error_eq;	/* on the async vector, and maybe its first */
 	bool msix;
 
 	struct tavor_cmdq cmdq;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Interrupts: an MSI-X vector for each EQ, or one shared INTx line for all. */
+/* Interrupts: MSI-X vectors or one shared INTx line, and which events go to which EQ. */
 
 #include <linux/interrupt.h>
 #include <linux/iopoll.h>
@@ -12,18 +12,24 @@
 /* How long after its EQ entry the test command's interrupt may arrive */
 #define TEST_POLL_US	USEC_PER_MSEC
 #define TEST_TIMEOUT_US	(300 * USEC_PER_MSEC)
+/* How long to wait for an entry in an EQ that has yet to be proved */
+#define PROOF_TIMEOUT_MS	1000
 
 #define EVENT(name)	BIT_ULL(TAVOR_EVENT_##name)
 #define COMMAND_EVENTS	EVENT(COMMAND_DONE)
 #define SRQ_EVENTS	(EVENT(SRQ_FATAL) | EVENT(LAST_WQE) | EVENT(SRQ_LIMIT))
-#define ASYNC_EVENTS	(EVENT(PATH_MIGRATED) | EVENT(ESTABLISHED) | EVENT(SEND_DRAINED) | \
-			 EVENT(CQ_ERROR) | EVENT(QP_FATAL) | EVENT(MIGRATION_FAILED) | \
-			 EVENT(DEVICE_FATAL) | EVENT(PORT_CHANGE) | EVENT(ECC_ERROR) | \
-			 EVENT(EQ_OVERFLOW) | EVENT(INVALID_REQUEST) | EVENT(ACCESS_VIOLATION))
+#define FAILURE_EVENTS	(EVENT(QP_FATAL) | EVENT(INVALID_REQUEST) | EVENT(ACCESS_VIOLATION) | \
+			 EVENT(LAST_WQE))
+#define PROGRESS_EVENTS	(EVENT(ESTABLISHED) | EVENT(SEND_DRAINED) | EVENT(SRQ_LIMIT) | \
+			 EVENT(SRQ_FATAL))
+#define PATH_EVENTS	(EVENT(PATH_MIGRATED) | EVENT(MIGRATION_FAILED))
+#define DEVICE_EVENTS	(EVENT(DEVICE_FATAL) | EVENT(PORT_CHANGE) | EVENT(ECC_ERROR) | \
+			 EVENT(EQ_OVERFLOW))
+#define ALL_SETS	GENMASK(TAVOR_NUM_EVENT_SETS - 1, 0)
 
-static irqreturn_t tavor_msix_interrupt(int irq, void *eq)
+static irqreturn_t tavor_msix_interrupt(int irq, void *vector)
 {
-	tavor_eq_interrupt(eq);
+	tavor_vector_interrupt(vector);
 	return IRQ_HANDLED;
 }
 
@@ -33,26 +39,26 @@ static void tavor_free_msix_irqs(struct tavor_fw *fw, u32 count)
 		int irq = pci_irq_vector(fw->pdev, count);
 
 		irq_update_affinity_hint(irq, NULL);
-		free_irq(irq, &fw->eqs[count]);
+		free_irq(irq, &fw->vectors[count]);
 	}
 }
 
-static int tavor_request_msix_irq(struct tavor_fw *fw, u32 vector)
+static int tavor_request_msix_irq(struct tavor_fw *fw, u32 index)
 {
-	int irq = pci_irq_vector(fw->pdev, vector);
-	int completion = vector - TAVOR_EQ_COMPLETION;
-	struct tavor_eq *eq = &fw->eqs[vector];
+	int completion = index - TAVOR_VECTOR_COMPLETION;
+	struct tavor_vector *vector = &fw->vectors[index];
+	int irq = pci_irq_vector(fw->pdev, index);
 	unsigned int cpu;
 	int err;
 
 	if (completion >= 0)
-		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-comp%d@pci:%s",
+		snprintf(vector->name, sizeof(vector->name), KBUILD_MODNAME "-comp%d@pci:%s",
 			 completion, pci_name(fw->pdev));
 	else
-		snprintf(eq->name, sizeof(eq->name), KBUILD_MODNAME "-%s@pci:%s",
-			 vector == TAVOR_EQ_ASYNC ? "async" : "cmd", pci_name(fw->pdev));
+		snprintf(vector->name, sizeof(vector->name), KBUILD_MODNAME "-%s@pci:%s",
+			 index == TAVOR_VECTOR_ASYNC ? "async" : "cmd", pci_name(fw->pdev));
 
-	err = request_irq(irq, tavor_msix_interrupt, 0, eq->name, eq);
+	err = request_irq(irq, tavor_msix_interrupt, 0, vector->name, vector);
 	if (err || completion < 0)
 		return err;
 
@@ -63,7 +69,7 @@ static int tavor_request_msix_irq(struct tavor_fw *fw, u32 vector)
 
 static int tavor_request_irqs(struct tavor_fw *fw)
 {
-	struct tavor_eq *first = fw->eqs;
+	struct tavor_vector *first = fw->vectors;
 	u32 i;
 
 	if (!fw->msix) {
@@ -73,7 +79,7 @@ static int tavor_request_irqs(struct tavor_fw *fw)
 				   IRQF_SHARED, first->name, fw);
 	}
 
-	for (i = 0; i < fw->num_eqs; i++) {
+	for (i = 0; i < fw->num_vectors; i++) {
 		int err = tavor_request_msix_irq(fw, i);
 
 		if (err) {
@@ -87,108 +93,158 @@ static int tavor_request_irqs(struct tavor_fw *fw)
 static void tavor_free_irqs(struct tavor_fw *fw)
 {
 	if (fw->msix) {
-		tavor_free_msix_irqs(fw, fw->num_eqs);
+		tavor_free_msix_irqs(fw, fw->num_vectors);
 	} else {
 		fw->ops->clear_intx(fw);
 		free_irq(pci_irq_vector(fw->pdev, 0), fw);
 	}
 }
 
-static u64 tavor_async_event_mask(struct tavor_fw *fw)
+/* All the events of an EQ on the async vector that has these @sets */
+static u64 tavor_async_events(const struct tavor_eq *eq, unsigned long sets)
 {
-	return ASYNC_EVENTS | (fw->caps.flags & TAVOR_CAP_SRQ ? SRQ_EVENTS : 0);
+	static const u64 of_set[TAVOR_NUM_EVENT_SETS] = {
+		[TAVOR_EVENTS_FAILURE] = FAILURE_EVENTS,
+		[TAVOR_EVENTS_PROGRESS] = PROGRESS_EVENTS,
+		[TAVOR_EVENTS_MIGRATION] = PATH_EVENTS,
+	};
+	struct tavor_fw *fw = eq->fw;
+	u64 events = 0;
+	int set;
+
+	if (eq == tavor_first_eq(fw, TAVOR_VECTOR_ASYNC))
+		events |= DEVICE_EVENTS;
+	if (eq == fw->cq_error_eq)
+		events |= EVENT(CQ_ERROR);
+	for_each_set_bit(set, &sets, TAVOR_NUM_EVENT_SETS)
+		events |= of_set[set];
+	return fw->caps.flags & TAVOR_CAP_SRQ ? events : events & ~SRQ_EVENTS;
 }
 
-static bool tavor_eq_has_interrupted(const struct tavor_eq *eq)
+static bool tavor_vector_has_interrupted(const struct tavor_vector *vector)
 {
-	return READ_ONCE(eq->interrupted);
+	return READ_ONCE(vector->interrupted);
 }
 
-/* The NOP completes by polling too, so slow firmware is not mistaken for a lost interrupt. */
-static int tavor_test_interrupt(struct tavor_fw *fw, struct tavor_eq *eq)
+/*
+ * Expects a NOP's event in @eq, and its interrupt. The NOP completes by polling
+ * too, so unless @give_up_ms is set, slow firmware is not mistaken for a lost interrupt.
+ */
+static int tavor_test_interrupt(struct tavor_eq *eq, u32 give_up_ms)
 {
+	struct tavor_vector *vector = eq->vector;
+	u32 before = READ_ONCE(eq->cons_index);
 	bool arrived;
 	int err;
 
-	WRITE_ONCE(eq->interrupted, false);
-	tavor_cmdq_use_events(fw, eq);
-	err = tavor_cmd_nop(fw);
-	tavor_cmdq_use_polling(fw);
+	WRITE_ONCE(vector->interrupted, false);
+	tavor_cmdq_use_events(eq->fw, vector);
+	err = tavor_cmd_nop(eq->fw, give_up_ms);
+	tavor_cmdq_use_polling(eq->fw);
 	if (err)
 		return err;
-	if (readx_poll_timeout(tavor_eq_has_interrupted, eq, arrived, arrived,
+	if (READ_ONCE(eq->cons_index) == before ||
+	    readx_poll_timeout(tavor_vector_has_interrupted, vector, arrived, arrived,
 			       TEST_POLL_US, TEST_TIMEOUT_US))
 		return -ENOLINK;
 	return 0;
 }
 
-static int tavor_move_command_events(struct tavor_fw *fw, struct tavor_eq *eq)
+/* The event must arrive at its new EQ, and no longer at its old one. */
+static int tavor_move_command_events(struct tavor_eq *from, struct tavor_eq *to)
 {
-	int err = tavor_cmd_map_events(fw, eq->eqn, COMMAND_EVENTS);
+	u32 before = READ_ONCE(from->cons_index);
+	int err;
 
-	return err && !tavor_failed(fw) ? -ENOLINK : err;
+	err = tavor_cmd_map_events(to->fw, to->eqn, COMMAND_EVENTS) ?:
+	      tavor_test_interrupt(to, PROOF_TIMEOUT_MS);
+	if (err)
+		return err;
+	tavor_vector_drain(from->vector);
+	return READ_ONCE(from->cons_index) == before ? 0 : -ENOLINK;
+}
+
+/**
+ * tavor_events_prove_eq() - see that an event can be moved to an EQ, and interrupts there
+ * @eq: an EQ that is not on the command vector
+ *
+ * No other command may be running: this borrows their event for a NOP.
+ *
+ * Return: 0 or a negative errno. With -ENOLINK the card runs on, but the proof
+ * has failed, and the caller must stop events and start them again.
+ */
+int tavor_events_prove_eq(struct tavor_eq *eq)
+{
+	struct tavor_fw *fw = eq->fw;
+	struct tavor_eq *commands = tavor_first_eq(fw, TAVOR_VECTOR_COMMAND);
+	int err;
+
+	tavor_cmdq_use_polling(fw);
+	err = tavor_move_command_events(commands, eq) ?: tavor_move_command_events(eq, commands);
+	if (err) {
+		tavor_cmd_unmap_events(fw, eq->eqn, COMMAND_EVENTS);
+		return tavor_failed(fw) ? err : -ENOLINK;
+	}
+	tavor_cmdq_use_events(fw, commands->vector);
+	return 0;
 }
 
 /*
- * Shipped drivers have used the first three MSI-X vectors only, so each further
- * one has to deliver the event of a NOP. Firmware that will not move that event
- * proves none of them. With -ENOLINK, *@working vectors may be used.
+ * From here on, these event @sets go to @eq. They must include those that it has
+ * already, since no source says whether MAP_EQ adds to an EQ's events or replaces them.
  */
-static int tavor_test_more_vectors(struct tavor_fw *fw, u32 *working)
+int tavor_events_move(struct tavor_eq *eq, unsigned long sets)
 {
-	int err;
+	return tavor_cmd_map_events(eq->fw, eq->eqn, tavor_async_events(eq, sets));
+}
 
-	for (*working = TAVOR_MIN_EQS; *working < fw->num_eqs; ++*working) {
-		struct tavor_eq *eq = &fw->eqs[*working];
+/*
+ * Connects the EQ for CQ errors, if they have their own. It first serves to prove that
+ * an event can move, and that EQs can share a vector. Returns as tavor_events_prove_eq().
+ */
+int tavor_events_add_cq_error_eq(struct tavor_fw *fw)
+{
+	struct tavor_eq *eq = fw->cq_error_eq;
 
-		err = tavor_move_command_events(fw, eq) ?: tavor_test_interrupt(fw, eq);
-		if (err) {
-			tavor_cmd_unmap_events(fw, eq->eqn, COMMAND_EVENTS);
-			return err;
-		}
-	}
-	if (fw->num_eqs == TAVOR_MIN_EQS)
+	if (eq == tavor_first_eq(fw, TAVOR_VECTOR_ASYNC))
 		return 0;
-
-	*working = TAVOR_MIN_EQS;
-	return tavor_move_command_events(fw, &fw->eqs[TAVOR_EQ_COMMAND]);
+	return tavor_events_prove_eq(eq) ?: tavor_events_move(eq, 0);
 }
 
 /**
  * tavor_events_start() - connect the EQs, and run commands by event from here on
- * @fw: the card, with all its EQs created
- * @working: with -ENOLINK, how many MSI-X vectors are worth another try, or 0
+ * @fw: the card, with an EQ on each vector
  *
- * Return: 0, -ENOLINK if the card works but an interrupt does not arrive, or
+ * Return: 0, -ENOLINK if the card works but its interrupt does not arrive, or
  * another negative errno.
  */
-int tavor_events_start(struct tavor_fw *fw, u32 *working)
+int tavor_events_start(struct tavor_fw *fw)
 {
-	struct tavor_eq *commands = &fw->eqs[TAVOR_EQ_COMMAND];
+	struct tavor_eq *commands = tavor_first_eq(fw, TAVOR_VECTOR_COMMAND);
+	struct tavor_eq *async = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
 	int err;
 
-	*working = 0;
 	err = tavor_request_irqs(fw);
 	if (err)
 		return err;
 
-	err = tavor_cmd_map_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
+	err = tavor_events_move(async, ALL_SETS);
 	if (err)
 		goto err_irqs;
 	err = tavor_cmd_map_events(fw, commands->eqn, COMMAND_EVENTS);
 	if (err)
 		goto err_async;
-	err = tavor_test_interrupt(fw, commands) ?: tavor_test_more_vectors(fw, working);
+	err = tavor_test_interrupt(commands, 0);
 	if (err)
 		goto err_commands;
 
-	tavor_cmdq_use_events(fw, commands);
+	tavor_cmdq_use_events(fw, commands->vector);
 	return 0;
 
 err_commands:
 	tavor_cmd_unmap_events(fw, commands->eqn, COMMAND_EVENTS);
 err_async:
-	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
+	tavor_cmd_unmap_events(fw, async->eqn, tavor_async_events(async, ALL_SETS));
 err_irqs:
 	tavor_free_irqs(fw);
 	return err;
@@ -196,54 +252,63 @@ err_irqs:
 
 void tavor_events_stop(struct tavor_fw *fw)
 {
+	struct tavor_eq *async = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
+
 	tavor_cmdq_use_polling(fw);
-	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_COMMAND].eqn, COMMAND_EVENTS);
-	tavor_cmd_unmap_events(fw, fw->eqs[TAVOR_EQ_ASYNC].eqn, tavor_async_event_mask(fw));
+	tavor_cmd_unmap_events(fw, tavor_first_eq(fw, TAVOR_VECTOR_COMMAND)->eqn, COMMAND_EVENTS);
+	if (fw->cq_error_eq != async)
+		tavor_cmd_unmap_events(fw, fw->cq_error_eq->eqn, EVENT(CQ_ERROR));
+	tavor_cmd_unmap_events(fw, async->eqn, tavor_async_events(async, ALL_SETS));
 	tavor_free_irqs(fw);
 }
 
 /**
- * tavor_vectors_alloc() - decide how many EQs there will be, and get their interrupts
+ * tavor_vectors_alloc() - decide how many vectors there will be, and get their interrupts
  * @fw: the card
- * @msix: the most MSI-X vectors, one for each EQ, or 0 for INTx
+ * @msix: the most MSI-X vectors, or 0 for INTx
  *
- * With MSI-X there is a completion EQ for each CPU, as far as the vectors go.
+ * With MSI-X there is a completion vector for each CPU, as far as they go.
  *
  * Return: 0, or a negative errno if that kind of interrupt cannot be had.
  */
 int tavor_vectors_alloc(struct tavor_fw *fw, u32 msix)
 {
 	const struct tavor_limit *limit = &fw->caps.tables[TAVOR_TABLE_EQ];
-	int usable = min_t(int, limit->max, TAVOR_MAX_EQS) - limit->reserved;
-	int wanted = min_t(int, min(TAVOR_EQ_COMPLETION + num_online_cpus(), msix), usable);
-	int vectors;
+	int usable = min_t(int, limit->max, TAVOR_ECR_EQS) - limit->reserved;
+	int wanted = min_t(int, min(TAVOR_VECTOR_COMPLETION + num_online_cpus(), msix), usable);
+	int i, irqs;
 
-	if (usable < TAVOR_MIN_EQS)
+	if (usable < TAVOR_MIN_VECTORS)
 		return -ENOSPC;
 	if (!msix && fw->caps.inta_pin > TAVOR_MAX_PIN)
 		return -ENXIO;
 
-	vectors = msix ? pci_alloc_irq_vectors(fw->pdev, TAVOR_MIN_EQS, wanted, PCI_IRQ_MSIX) :
-			 pci_alloc_irq_vectors(fw->pdev, 1, 1, PCI_IRQ_INTX);
+	irqs = msix ? pci_alloc_irq_vectors(fw->pdev, TAVOR_MIN_VECTORS, wanted, PCI_IRQ_MSIX) :
+		      pci_alloc_irq_vectors(fw->pdev, 1, 1, PCI_IRQ_INTX);
 	tavor_card_keep_stopped(fw);
-	if (vectors < 0)
-		return vectors;
+	if (irqs < 0)
+		return irqs;
 
-	fw->msix = msix;
-	fw->num_eqs = msix ? vectors : TAVOR_MIN_EQS;
-	fw->eqs = kzalloc_objs(*fw->eqs, fw->num_eqs);
-	if (!fw->eqs) {
+	fw->vectors = kzalloc_objs(*fw->vectors, msix ? irqs : TAVOR_MIN_VECTORS);
+	if (!fw->vectors) {
 		tavor_vectors_free(fw);
 		return -ENOMEM;
 	}
+
+	fw->msix = msix;
+	fw->num_vectors = msix ? irqs : TAVOR_MIN_VECTORS;
+	for (i = 0; i < fw->num_vectors; i++)
+		tavor_vector_init(&fw->vectors[i], fw);
 	return 0;
 }
 
+/* Their EQs must have been destroyed. */
 void tavor_vectors_free(struct tavor_fw *fw)
 {
-	kfree(fw->eqs);
-	fw->eqs = NULL;
-	fw->num_eqs = 0;
+	while (fw->num_vectors)
+		cancel_work_sync(&fw->vectors[--fw->num_vectors].backlog);
+	kfree(fw->vectors);
+	fw->vectors = NULL;
 	pci_free_irq_vectors(fw->pdev);
 	tavor_card_keep_stopped(fw);
 }

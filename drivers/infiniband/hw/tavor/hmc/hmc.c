@@ -181,7 +181,7 @@ u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id)
 	case TAVOR_TABLE_CQ:
 		return tavor_ids_used(&hmc->ids[TAVOR_ID_CQ]);
 	case TAVOR_TABLE_EQ:
-		return reserved + hmc->fw->num_eqs;
+		return reserved + bitmap_weight(hmc->eqs.numbers, TAVOR_MAX_EQS);
 	case TAVOR_TABLE_MPT:
 		return tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]);
 	case TAVOR_TABLE_MCG:

@@ -7,6 +7,7 @@
 #include <linux/xarray.h>
 
 #include "fw/cmd.h"
+#include "fw/eq.h"
 #include "hmc/ids.h"
 #include "hmc/plan.h"
 #include "hmc/pool.h"
@@ -55,6 +56,22 @@ struct tavor_groups {
 	u32 count;
 };
 
+/* The event queues: see eqs.c */
+struct tavor_eq_pool {
+	bool grows;
+	u32 per_comp_vector;	/* the most EQs on one */
+	struct tavor_eq *async;
+	u32 async_share;	/* the entries that each set has in it */
+	/* counts the modifications that processes may have in progress */
+	struct semaphore modifying;
+
+	/* protects the fields below, and is held to add an EQ to a vector or to remove one */
+	struct mutex lock;
+	DECLARE_BITMAP(numbers, TAVOR_MAX_EQS);
+	struct tavor_eq *sets[TAVOR_NUM_EVENT_SETS];	/* where each goes now */
+	u32 reserved[TAVOR_NUM_EVENT_SETS];
+};
+
 struct tavor_hmc {
 	u8 qp_generation;	/* where QP numbers go on; the only field to outlive a restart */
 	struct tavor_fw *fw;
@@ -65,6 +82,7 @@ struct tavor_hmc {
 	unsigned long special_qps;	/* a bit for each one that exists */
 	struct tavor_pool pool;
 	struct tavor_groups groups;
+	struct tavor_eq_pool eqs;
 	u32 pdn;		/* the PD of the kernel's CQ and EQ rings */
 };
 

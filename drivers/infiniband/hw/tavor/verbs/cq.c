@@ -3,6 +3,7 @@
 
 #include <rdma/mthca-abi.h>
 
+#include "hmc/eqs.h"
 #include "verbs/cq.h"
 
 /* Delaying the consumer-index doorbell by more entries than this saves nothing that shows. */
@@ -96,14 +97,24 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 
 	params->entries = cq->mask + 1;
 	params->uar = tavor_uar_of(ib, cq->context);
-	params->comp_vector = cq->comp_vector;
+
+	cq->eq = tavor_eqs_add_cq(ib->hmc, cq->comp_vector);
+	if (IS_ERR(cq->eq))
+		return PTR_ERR(cq->eq);
+	params->eq = cq->eq;
 
 	err = tavor_object_publish(ib, TAVOR_ID_CQ, cq->cqn, cq);
 	if (err)
-		return err;
+		goto err_eq;
 	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, params);
 	if (err)
-		tavor_cq_hide(cq);
+		goto err_hide;
+	return 0;
+
+err_hide:
+	tavor_cq_hide(cq);
+err_eq:
+	tavor_eqs_remove_cq(ib->hmc, cq->eq);
 	return err;
 }
 
@@ -186,9 +197,10 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	tavor_pre_destroy_cq(ibcq);
 
 	tavor_cmd_hw2sw_cq(ib->fw, cq->cqn);
-	/* The EQ holds one event per CQ, so drain this one's before its number is reused. */
+	/* Another CQ may get this one's room in the EQ, and its number. */
 	tavor_comp_vector_drain(ib->fw, cq->comp_vector);
 	tavor_cq_hide(cq);
+	tavor_eqs_remove_cq(ib->hmc, cq->eq);
 
 	tavor_cq_release_ring(cq);
 	tavor_number_free(ib->hmc, TAVOR_ID_CQ, cq->cqn);

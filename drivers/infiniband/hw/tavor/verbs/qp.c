@@ -3,6 +3,7 @@
 
 #include <rdma/mthca-abi.h>
 
+#include "hmc/eqs.h"
 #include "hmc/mcg.h"
 #include "verbs/queue.h"
 
@@ -84,6 +85,19 @@ static int tavor_qp_use_user_queues(struct tavor_qp *qp, struct ib_udata *udata)
 	return tavor_udata_result(qp->ibqp.device, err);
 }
 
+/*
+ * A QP can fail, and can be established or drained. On an SRQ it can also reach its
+ * last WQE, and find that the SRQ has failed. A migration can fail and then succeed.
+ */
+static struct tavor_event_counts tavor_qp_events(const struct tavor_qp *qp)
+{
+	return (struct tavor_event_counts) {
+		.of[TAVOR_EVENTS_FAILURE] = qp->ibqp.srq ? 2 : 1,
+		.of[TAVOR_EVENTS_PROGRESS] = qp->ibqp.srq ? 2 : 1,
+		.of[TAVOR_EVENTS_MIGRATION] = tavor_qp_is_connected(qp) ? 2 : 0,
+	};
+}
+
 /* Sends no QP command: the card gets a context only when the QP leaves the reset state. */
 int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
@@ -111,13 +125,18 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	err = udata ? tavor_qp_use_user_queues(qp, udata) : tavor_qp_queues_alloc(qp);
 	if (err)
 		goto err_number;
-	err = tavor_object_publish(ib, TAVOR_ID_QP, qp->qpn, qp);
+	err = tavor_eqs_reserve(ib->hmc, tavor_qp_events(qp));
 	if (err)
 		goto err_queues;
+	err = tavor_object_publish(ib, TAVOR_ID_QP, qp->qpn, qp);
+	if (err)
+		goto err_events;
 
 	tavor_qp_get_cap(qp, &init->cap);
 	return 0;
 
+err_events:
+	tavor_eqs_unreserve(ib->hmc, tavor_qp_events(qp));
 err_queues:
 	if (!qp->is_user)
 		tavor_qp_queues_free(qp);
@@ -128,13 +147,15 @@ err_number:
 
 int tavor_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
+	struct tavor_ibdev *ib = to_ibdev(ibqp->device);
 	struct tavor_qp *qp = to_qp(ibqp);
 
 	mutex_lock(&qp->mutex);
 	tavor_qp_reset(qp);
 	mutex_unlock(&qp->mutex);
 
-	tavor_object_hide(to_ibdev(ibqp->device), TAVOR_ID_QP, qp->qpn);
+	tavor_object_hide(ib, TAVOR_ID_QP, qp->qpn);
+	tavor_eqs_unreserve(ib->hmc, tavor_qp_events(qp));
 	flush_work(&qp->event_work);
 	if (!qp->is_user)
 		tavor_qp_queues_free(qp);

@@ -42,11 +42,6 @@ static enum tavor_service tavor_qp_service(enum ib_qp_type type)
 	return type == IB_QPT_UC ? TAVOR_SERVICE_UC : TAVOR_SERVICE_RC;
 }
 
-static bool tavor_qp_is_connected(const struct tavor_qp *qp)
-{
-	return qp->ibqp.qp_type == IB_QPT_RC || qp->ibqp.qp_type == IB_QPT_UC;
-}
-
 /*
  * Checks only what ib_mthca does. Programs have long passed numbers that do not
  * fit their fields, such as 32-bit PSNs or 20 retries, and those are cut to fit.

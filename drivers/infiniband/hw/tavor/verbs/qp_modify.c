@@ -3,6 +3,7 @@
 
 #include <trace/events/tavor.h>
 
+#include "hmc/eqs.h"
 #include "verbs/queue.h"
 
 static const enum tavor_qp_state card_states[] = {
@@ -137,6 +138,7 @@ static bool tavor_qp_may_be_in(const struct tavor_qp *qp, enum ib_qp_state state
 
 int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	struct tavor_hmc *hmc = to_ibdev(ibqp->device)->hmc;
 	struct tavor_qp *qp = to_qp(ibqp);
 	enum ib_qp_state from, to;
 	int err;
@@ -145,6 +147,8 @@ int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 		return tavor_refuse(ibqp->device, -EOPNOTSUPP, "modify_qp: unsupported mask %#x\n",
 				    mask);
 
+	if (qp->is_user)
+		tavor_eqs_begin_modify(hmc);
 	mutex_lock(&qp->mutex);
 	from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state : qp->state;
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
@@ -158,6 +162,8 @@ int tavor_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 				   state_names[qp->state], from, to);
 	}
 	mutex_unlock(&qp->mutex);
+	if (qp->is_user)
+		tavor_eqs_end_modify(hmc);
 
 	if (!err && tavor_failed(qp->fw))
 		tavor_flush_qp_changed(qp);

@@ -10,11 +10,12 @@
  * DOC: Locking
  *
  * From the outside in: the devlink lock, which orders starts and stops; a QP's
- * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the
- * translation pool's mutex; a command slot; the command register's mutex. Only
- * spinlocks are taken under the device's flush mutex.
+ * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the EQ pool's
+ * mutex; the translation pool's; a command slot; the command register's mutex. Only
+ * spinlocks are taken under the device's flush mutex. Creating and destroying wait
+ * for the work queue on which QP event handlers run, so those must do neither.
  *
- * The spinlocks disable interrupts. An EQ's lock is held around the consumer's
+ * The spinlocks disable interrupts. A vector's lock is held around the consumer's
  * completion handler, and so comes before all others; once the card is stopped,
  * the flush mutex takes its place there. A send or receive queue's lock covers
  * posting. A CQ's lock covers polling, arming and the tail of each queue
@@ -104,6 +105,7 @@ struct tavor_cq {
 	/* IB_CQ_SOLICITED or IB_CQ_NEXT_COMP. Whoever calls the handler first swaps in 0. */
 	u32 armed;
 	u32 comp_vector;
+	struct tavor_eq *eq;
 	/* The consumer's handler is not called any more. */
 	bool dying;
 
@@ -141,6 +143,11 @@ struct tavor_srq {
 #define to_qp(ptr)	container_of(ptr, struct tavor_qp, ibqp)
 #define to_cq(ptr)	container_of(ptr, struct tavor_cq, ibcq)
 #define to_srq(ptr)	container_of(ptr, struct tavor_srq, ibsrq)
+
+static inline bool tavor_qp_is_connected(const struct tavor_qp *qp)
+{
+	return qp->ibqp.qp_type == IB_QPT_RC || qp->ibqp.qp_type == IB_QPT_UC;
+}
 
 static inline bool tavor_is_special(enum ib_qp_type type)
 {

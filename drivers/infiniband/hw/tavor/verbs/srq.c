@@ -3,7 +3,11 @@
 
 #include <rdma/mthca-abi.h>
 
+#include "hmc/eqs.h"
 #include "verbs/queue.h"
+
+/* Its limit event. Each of its QPs has room for a report of its failure. */
+static const struct tavor_event_counts tavor_srq_events = { .of[TAVOR_EVENTS_PROGRESS] = 1 };
 
 /* Puts @slot at the end of the free list, for the driver and for the card. */
 static void tavor_srq_append(struct tavor_srq *srq, u32 slot)
@@ -89,12 +93,21 @@ static int tavor_srq_enable(struct tavor_srq *srq, u32 key, u32 uar)
 	};
 	int err;
 
-	err = tavor_object_publish(ib, TAVOR_ID_SRQ, srq->srqn, srq);
+	err = tavor_eqs_reserve(ib->hmc, tavor_srq_events);
 	if (err)
 		return err;
+	err = tavor_object_publish(ib, TAVOR_ID_SRQ, srq->srqn, srq);
+	if (err)
+		goto err_events;
 	err = tavor_cmd_sw2hw_srq(ib->fw, srq->srqn, &params);
 	if (err)
-		tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
+		goto err_hide;
+	return 0;
+
+err_hide:
+	tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
+err_events:
+	tavor_eqs_unreserve(ib->hmc, tavor_srq_events);
 	return err;
 }
 
@@ -147,6 +160,7 @@ int tavor_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 
 	tavor_cmd_hw2sw_srq(ib->fw, srq->srqn);
 	tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
+	tavor_eqs_unreserve(ib->hmc, tavor_srq_events);
 	tavor_srq_release_queue(srq);
 	tavor_number_free(ib->hmc, TAVOR_ID_SRQ, srq->srqn);
 	return 0;
@@ -155,7 +169,9 @@ int tavor_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 		     struct ib_udata *udata)
 {
+	struct tavor_hmc *hmc = to_ibdev(ibsrq->device)->hmc;
 	struct tavor_srq *srq = to_srq(ibsrq);
+	int err;
 
 	if (mask & IB_SRQ_MAX_WR)
 		return tavor_refuse(ibsrq->device, -EINVAL,
@@ -166,7 +182,13 @@ int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 	if (attr->srq_limit > min_t(u32, srq->max_wr + 1, U16_MAX))
 		return tavor_refuse(ibsrq->device, -EINVAL, "modify_srq: limit %u is too high\n",
 				    attr->srq_limit);
-	return tavor_cmd_arm_srq(srq->fw, srq->srqn, attr->srq_limit);
+
+	if (srq->is_user)
+		tavor_eqs_begin_modify(hmc);
+	err = tavor_cmd_arm_srq(srq->fw, srq->srqn, attr->srq_limit);
+	if (srq->is_user)
+		tavor_eqs_end_modify(hmc);
+	return err;
 }
 
 int tavor_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)

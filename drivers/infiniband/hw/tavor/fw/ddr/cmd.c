@@ -12,7 +12,6 @@ enum { SCHEDULE_OTHER, SCHEDULE_KERNEL_RC, SCHEDULE_USER_RC };
 void tavor_ddr_encode_cq(struct tavor_fw *fw, struct tavor_cq_context *context)
 {
 	context->flags = cpu_to_be32(TAVOR_RING_TRANSLATE);
-	context->error_eq = cpu_to_be32(fw->eqs[TAVOR_EQ_ASYNC].eqn);
 }
 
 void tavor_ddr_encode_qp(struct tavor_qp_context *context, const struct tavor_qp_params *params)

@@ -38,9 +38,9 @@ static inline void tavor_ddr_eq_doorbell(struct tavor_eq *eq, enum tavor_eq_door
 }
 
 /* A CQ that has raised a completion event ignores requests to arm it until this is done. */
-static inline void tavor_ddr_disarm_cq(struct tavor_fw *fw, u32 comp_vector, u32 cqn)
+static inline void tavor_ddr_disarm_cq(struct tavor_eq *eq, u32 cqn)
 {
-	tavor_ddr_eq_doorbell(tavor_comp_eq(fw, comp_vector), TAVOR_EQ_DB_DISARM_CQ, cqn);
+	tavor_ddr_eq_doorbell(eq, TAVOR_EQ_DB_DISARM_CQ, cqn);
 }
 
 #endif

@@ -43,8 +43,8 @@ irqreturn_t tavor_ddr_intx_interrupt(int irq, void *data)
 	}
 
 	iowrite32be(fired, fw->cr + TAVOR_ECR_CLEAR);
-	for (i = 0; i < fw->num_eqs; i++)
-		if (fired & BIT(fw->eqs[i].eqn))
-			tavor_eq_interrupt(&fw->eqs[i]);
+	for (i = 0; i < fw->num_vectors; i++)
+		if (fired & READ_ONCE(fw->vectors[i].eq_bits))
+			tavor_vector_interrupt(&fw->vectors[i]);
 	return IRQ_HANDLED;
 }

@@ -26,10 +26,10 @@
 
 /* INIT_HCA puts log2 of a table's entry count in the low byte of its base address. */
 #define MIN_ALIGN		256
-/* Enough for the MAD layer's objects, and for as many EQs as there can be */
+/* Enough for the MAD layer's objects, and for an EQ on every vector */
 #define MIN_FREE_ENTRIES	8
-#define MIN_FREE_KEYS		(2 * TAVOR_MAX_EQS)
-#define MIN_FREE_SEGMENTS	(16 * TAVOR_MAX_EQS)
+#define MIN_FREE_KEYS		(2 * TAVOR_ECR_EQS)
+#define MIN_FREE_SEGMENTS	(16 * TAVOR_ECR_EQS)
 /* Halving this many times takes every default to its minimum. */
 #define MAX_SHRINK		17
 

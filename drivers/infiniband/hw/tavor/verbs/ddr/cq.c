@@ -25,7 +25,7 @@ void tavor_ddr_cq_arm(struct tavor_cq *cq, u32 kind)
 
 void tavor_ddr_cq_ack_event(struct tavor_cq *cq)
 {
-	tavor_ddr_disarm_cq(cq->fw, cq->comp_vector, cq->cqn);
+	tavor_ddr_disarm_cq(cq->eq, cq->cqn);
 }
 
 /* The card carries on at its producer index, which it has kept modulo the old size. */

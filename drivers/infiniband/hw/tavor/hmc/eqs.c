@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/**
+ * DOC: Room for events
+ *
+ * An EQ that overflows stops the card, and any process can make all its objects
+ * raise their events at once. So each QP, SRQ and CQ reserves entries when it is
+ * created. EQs for full tables would take up to 4 MiB each and cannot be resized,
+ * so the first ones are small, and larger ones exist only while they are needed.
+ *
+ * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
+ * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
+ * driver each CQ names the one to which that event is mapped.
+ *
+ * The events of QPs and SRQs go where their type is mapped. The types form three
+ * sets, each with a share of the async EQ. A set that outgrows it moves to an EQ of
+ * its own, which is replaced as it fills up. A QP has at most two events in each
+ * set, so with the default tables no EQ is larger than ib_mthca's largest. Events
+ * of different sets can overtake each other.
+ *
+ * No shipped driver moves an event, so the start proves that this works. If it does
+ * not, each vector has one large EQ, and an object that finds no room is refused.
+ */
+
+#include <linux/log2.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "hmc/eqs.h"
+#include "hmc/region.h"
+
+/* The async EQ's entries for each event set, if sets can move out and if they cannot */
+#define SET_SHARE		2048
+#define FIXED_SET_SHARE		21504
+/* Its entries for the events of ports and of the device */
+#define DEVICE_SHARE		1000
+
+/* Each modification in progress can let one object raise its events a second time. */
+#define MAX_MODIFYING		32
+#define MODIFYING_EVENTS	(2 * MAX_MODIFYING)
+
+/* A completion vector's first EQ, the log of the growth to its next, and how many it may have */
+#define COMPLETION_ENTRIES	2048
+#define COMPLETION_LOG_GROWTH	3
+#define COMPLETION_EQS		3
+
+/* The async vector's further EQs: for CQ errors, for each set, and one being replaced */
+#define MORE_ASYNC_EQS		(1 + TAVOR_NUM_EVENT_SETS + 1)
+
+struct tavor_hmc_eq {
+	struct tavor_eq eq;
+	struct tavor_queue_memory memory;
+	u32 cqs;		/* each of which can have one completion event pending */
+};
+
+#define to_hmc_eq(ptr)	container_of(ptr, struct tavor_hmc_eq, eq)
+
+static u32 tavor_eq_entries_for(u32 events)
+{
+	return roundup_pow_of_two(events + TAVOR_EQ_SLACK);
+}
+
+static bool tavor_eq_holds(const struct tavor_eq *eq, u32 events)
+{
+	return events + TAVOR_EQ_SLACK <= eq->mask + 1;
+}
+
+static struct tavor_eq *tavor_eq_alloc(struct tavor_hmc *hmc, struct tavor_vector *vector,
+				       u32 entries)
+{
+	struct tavor_eq_params params = { .entries = entries, .pdn = hmc->pdn };
+	struct tavor_hmc_eq *new;
+	unsigned int noio;
+	int err;
+
+	params.eqn = find_next_zero_bit(hmc->eqs.numbers, tavor_eq_number_limit(hmc->fw),
+					tavor_hmc_table(hmc, TAVOR_TABLE_EQ)->reserved);
+	if (WARN_ON(params.eqn == tavor_eq_number_limit(hmc->fw)))
+		return ERR_PTR(-ENOSPC);
+
+	/* Reclaim must not wait for storage that needs the pool's lock to reconnect. */
+	noio = memalloc_noio_save();
+	new = kzalloc_obj(*new);
+	err = new ? tavor_queue_memory_alloc(hmc, &new->memory, entries * TAVOR_RING_ENTRY_SIZE,
+					     params.pdn, TAVOR_MPT_LOCAL_WRITE) : -ENOMEM;
+	memalloc_noio_restore(noio);
+	if (err)
+		goto err_free;
+	params.ring = &new->memory.buf;
+	params.key = new->memory.region.key;
+	err = tavor_eq_create(vector, &new->eq, &params);
+	if (err)
+		goto err_memory;
+
+	set_bit(params.eqn, hmc->eqs.numbers);
+	return &new->eq;
+
+err_memory:
+	tavor_queue_memory_free(hmc, &new->memory);
+err_free:
+	kfree(new);
+	return ERR_PTR(err);
+}
+
+static void tavor_eq_free(struct tavor_hmc *hmc, struct tavor_eq *eq)
+{
+	tavor_eq_destroy(eq);
+	clear_bit(eq->eqn, hmc->eqs.numbers);
+	tavor_queue_memory_free(hmc, &to_hmc_eq(eq)->memory);
+	kfree(to_hmc_eq(eq));
+}
+
+static u32 tavor_max_cqs(const struct tavor_hmc *hmc)
+{
+	const struct tavor_table *cqs = tavor_hmc_table(hmc, TAVOR_TABLE_CQ);
+
+	return cqs->count - cqs->reserved;
+}
+
+/* The size of a completion vector's EQ, given how many it has. Its last one holds every CQ. */
+static u32 tavor_completion_entries(struct tavor_hmc *hmc, u32 existing)
+{
+	u32 all = tavor_eq_entries_for(tavor_max_cqs(hmc));
+
+	if (existing + 1 == hmc->eqs.per_comp_vector)
+		return all;
+	return min_t(u32, all, COMPLETION_ENTRIES << existing * COMPLETION_LOG_GROWTH);
+}
+
+static struct tavor_eq *tavor_eq_for_new_cq(struct tavor_hmc *hmc, struct tavor_vector *vector)
+{
+	struct tavor_eq *eq;
+	u32 existing = 0;
+
+	list_for_each_entry(eq, &vector->eqs, entry) {
+		if (tavor_eq_holds(eq, to_hmc_eq(eq)->cqs + 1))
+			return eq;
+		existing++;
+	}
+	return tavor_eq_alloc(hmc, vector, tavor_completion_entries(hmc, existing));
+}
+
+/* Picks the completion EQ of a CQ that has its number. */
+struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector)
+{
+	struct tavor_eq *eq;
+
+	mutex_lock(&hmc->eqs.lock);
+	eq = tavor_eq_for_new_cq(hmc, tavor_comp_vector(hmc->fw, comp_vector));
+	if (!IS_ERR(eq))
+		to_hmc_eq(eq)->cqs++;
+	mutex_unlock(&hmc->eqs.lock);
+	return eq;
+}
+
+/* Waits until the first EQ is half free, or one CQ could make and free an EQ again and again. */
+static void tavor_free_unused_eqs(struct tavor_hmc *hmc, struct tavor_vector *vector)
+{
+	struct tavor_eq *next, *eq = list_first_entry(&vector->eqs, struct tavor_eq, entry);
+
+	if (!tavor_eq_holds(eq, 2 * to_hmc_eq(eq)->cqs))
+		return;
+	list_for_each_entry_safe_continue(eq, next, &vector->eqs, entry)
+		if (!to_hmc_eq(eq)->cqs)
+			tavor_eq_free(hmc, eq);
+}
+
+/* Call once the CQ's last events have been handled. */
+void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
+{
+	mutex_lock(&hmc->eqs.lock);
+	to_hmc_eq(eq)->cqs--;
+	tavor_free_unused_eqs(hmc, eq->vector);
+	mutex_unlock(&hmc->eqs.lock);
+}
+
+/* On success, frees the EQ that the set had to itself. */
+static int tavor_move_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
+				struct tavor_eq *to)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	unsigned long sets = BIT(set);
+	int i, err;
+
+	for (i = 0; i < TAVOR_NUM_EVENT_SETS; i++)
+		if (pool->sets[i] == to)
+			sets |= BIT(i);
+	err = tavor_events_move(to, sets);
+	if (err)
+		return err;
+
+	if (pool->sets[set] != pool->async)
+		tavor_eq_free(hmc, pool->sets[set]);
+	pool->sets[set] = to;
+	return 0;
+}
+
+static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set, u32 events)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	struct tavor_eq *eq = pool->sets[set];
+	int err;
+
+	if (eq == pool->async ? events <= pool->async_share :
+				tavor_eq_holds(eq, events + MODIFYING_EVENTS))
+		return 0;
+	if (!pool->grows) {
+		dev_dbg(hmc->fw->dev, "the async EQ has no room for another object's events\n");
+		return -ENOMEM;
+	}
+
+	eq = tavor_eq_alloc(hmc, pool->async->vector,
+			    tavor_eq_entries_for(events + MODIFYING_EVENTS));
+	if (IS_ERR(eq))
+		return PTR_ERR(eq);
+	err = tavor_move_event_set(hmc, set, eq);
+	if (err)
+		tavor_eq_free(hmc, eq);
+	return err;
+}
+
+/* Makes room for the events of a new QP or SRQ. */
+int tavor_eqs_reserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	int set, err = 0;
+
+	mutex_lock(&pool->lock);
+	for (set = 0; !err && set < TAVOR_NUM_EVENT_SETS; set++)
+		err = tavor_grow_event_set(hmc, set, pool->reserved[set] + events.of[set]);
+	for (set = 0; !err && set < TAVOR_NUM_EVENT_SETS; set++)
+		pool->reserved[set] += events.of[set];
+	mutex_unlock(&pool->lock);
+	return err;
+}
+
+/* Call once the object's last events have been handled. A set that will not move back stays. */
+void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	int set;
+
+	mutex_lock(&pool->lock);
+	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++) {
+		pool->reserved[set] -= events.of[set];
+		if (pool->sets[set] != pool->async && pool->reserved[set] <= pool->async_share / 2)
+			tavor_move_event_set(hmc, set, pool->async);
+	}
+	mutex_unlock(&pool->lock);
+}
+
+/*
+ * Brackets a process's change of a QP or SRQ. That lets the object raise its events
+ * again, so the pending ones have to leave their room first.
+ */
+void tavor_eqs_begin_modify(struct tavor_hmc *hmc)
+{
+	down(&hmc->eqs.modifying);
+	tavor_async_events_drain(hmc->fw);
+}
+
+void tavor_eqs_end_modify(struct tavor_hmc *hmc)
+{
+	up(&hmc->eqs.modifying);
+}
+
+static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
+{
+	const struct tavor_eq_pool *pool = &hmc->eqs;
+
+	if (vector == TAVOR_VECTOR_ASYNC)
+		return tavor_eq_entries_for(TAVOR_NUM_EVENT_SETS * pool->async_share +
+					    DEVICE_SHARE + (pool->grows ? 0 : tavor_max_cqs(hmc)));
+	if (vector == TAVOR_VECTOR_COMMAND)
+		return tavor_eq_entries_for(TAVOR_COMMAND_SLOTS);
+	return tavor_completion_entries(hmc, 0);
+}
+
+/* Shares out the EQ numbers that the vectors' first EQs leave. */
+static void tavor_eq_pool_init(struct tavor_hmc *hmc, bool may_grow)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	struct tavor_fw *fw = hmc->fw;
+	int spare = tavor_eq_number_limit(fw) - tavor_hmc_table(hmc, TAVOR_TABLE_EQ)->reserved -
+		    fw->num_vectors - MORE_ASYNC_EQS;
+
+	*pool = (struct tavor_eq_pool) { .per_comp_vector = 1, .async_share = FIXED_SET_SHARE };
+	if (may_grow && spare >= 0) {
+		pool->grows = true;
+		pool->async_share = SET_SHARE;
+		pool->per_comp_vector = min_t(u32, 1 + spare / tavor_num_comp_vectors(fw),
+					      COMPLETION_EQS);
+	}
+	mutex_init(&pool->lock);
+	sema_init(&pool->modifying, MAX_MODIFYING);
+}
+
+/* Makes the EQs that last for as long as the card runs. */
+int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow)
+{
+	struct tavor_eq_pool *pool = &hmc->eqs;
+	struct tavor_fw *fw = hmc->fw;
+	struct tavor_eq *eq;
+	int i;
+
+	tavor_eq_pool_init(hmc, may_grow);
+	for (i = 0; i < fw->num_vectors; i++) {
+		eq = tavor_eq_alloc(hmc, &fw->vectors[i], tavor_first_eq_entries(hmc, i));
+		if (IS_ERR(eq))
+			goto err_eqs;
+	}
+
+	pool->async = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
+	for (i = 0; i < TAVOR_NUM_EVENT_SETS; i++)
+		pool->sets[i] = pool->async;
+
+	eq = pool->async;
+	if (pool->grows)
+		eq = tavor_eq_alloc(hmc, eq->vector, tavor_eq_entries_for(tavor_max_cqs(hmc)));
+	if (IS_ERR(eq))
+		goto err_eqs;
+	fw->cq_error_eq = eq;
+	return 0;
+
+err_eqs:
+	tavor_eqs_destroy(hmc);
+	return PTR_ERR(eq);
+}
+
+/* Commands must be polled by now. */
+void tavor_eqs_destroy(struct tavor_hmc *hmc)
+{
+	struct tavor_eq *eq, *next;
+	u32 i = hmc->fw->num_vectors;
+
+	while (i--)
+		list_for_each_entry_safe_reverse(eq, next, &hmc->fw->vectors[i].eqs, entry)
+			tavor_eq_free(hmc, eq);
+}

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+"""No number of events that a process causes at once stops the card."""
+
+import re
+
+import pytest
+from faults import Card
+from helpers import in_long_run, masking
+from programs import converse
+from tavorlab import wait_for
+
+pytestmark = pytest.mark.lab(nodes=1)
+
+
+def burst(node, case, qps, events_each):
+    """Return how many QPs took part. The EQs must hold all their events."""
+    card = Card(node)
+    before, actions, held = card.holdings(), masking(node), {}
+
+    def mask():
+        actions["mask"]()
+        held.update(card.stats())
+
+    def unmask():
+        expected = held["events"] + events_each * (held["qps"] - 20)
+        wait_for(lambda: (stats := card.stats())["events"] >= expected
+                 or stats["eq_overflows"], "the events", 300)
+        actions["unmask"]()
+
+    result, = converse((node, f"verbs-burst {case} {qps}"), timeout=900,
+                       mask=mask, unmask=unmask)
+    assert card.stats()["eq_overflows"] == card.counter("card_failures") == 0
+    card.check_holds(before)
+    assert held["eqs"] > card.stats()["eqs"]
+    return int(re.search(r"(\d+) QPs", result.stdout)[1])
+
+
+@pytest.mark.parametrize("qps", [9000, *in_long_run(0)])
+def test_job_on_an_srq_loses_its_peer(node, qps):
+    """0 is all that are left of the 64,508."""
+    assert burst(node, "peer_is_lost", qps, 1) >= (qps or 64500)
+
+
+@pytest.mark.parametrize("qps", [3000, *in_long_run(20000)])
+def test_armed_cqs_overrun(node, qps):
+    """Each has a completion event and an error, and its QP fails."""
+    assert burst(node, "cqs_overrun", qps, 3) == qps
