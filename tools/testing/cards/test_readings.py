@@ -5,13 +5,14 @@ import pytest
 from helpers import labs, pingpong
 from kernel_consumer import Consumer, Type, check_traffic, loop
 from kernel_log import KernelLog
+from run_plan import LONG_READINGS, READINGS
 
-# Seeds 1 to 3 have every reading between them, and all 20 have every pair.
-# Two CPUs ask for a vector that may be lost. Each third card has only INTx.
+# What the main tests lack: two CPUs ask for a vector that may be lost, and each
+# third card has only INTx.
 SEEDS = {f"reading{seed}": dict(
     nodes=1, cpus=2,
     card=f"reading={seed} msix={'off' if seed % 3 == 2 else 'on'}")
-    for seed in range(1, 21)}
+    for seed in LONG_READINGS}
 
 
 def readings(node):
@@ -44,7 +45,7 @@ def check_user_verbs(node):
     node.run("verbs-qp flush_on_error && verbs-qp migration_on_request")
 
 
-@labs(**SEEDS, long=list(SEEDS)[3:])
+@labs(**SEEDS, long=list(SEEDS)[len(READINGS):])
 @pytest.mark.spoils
 def test_driver_bears_the_readings(lab, node, tavor_only):
     check_user_verbs(node)

@@ -12,7 +12,7 @@ from tavorlab import Node
 HUGE_PAGE = 2 * MIB
 CHUNK_SEGMENTS = 4096
 
-pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
 
 
 def gain(before, after):

@@ -4,7 +4,7 @@
 import pytest
 from helpers import directions, labs, ping, port_path, transfer
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 every_pair = labs(tavor=dict(), sm_on_tavor=dict(driver="tavor,mthca"),
                   sm_on_mthca=dict(driver="mthca,tavor"),

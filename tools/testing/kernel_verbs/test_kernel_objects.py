@@ -9,7 +9,7 @@ from kernel_consumer import (
     Op, State, Status, Type, VerbError, check_traffic, connect, deliver, each,
     loop, noise, refused, require_tavor)
 
-pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
 
 RESET, INIT, RTR, RTS, SQD, SQE, ERR = State
 LEGAL = {RESET: {RESET, INIT}, INIT: {RESET, INIT, RTR, ERR},

@@ -11,7 +11,7 @@ from kernel_consumer import (
     WITH_GRH, WITH_IMMEDIATE, Consumer, Done, End, Event, Op, State, Status,
     Type, check_traffic, connect, deliver, each, noise, refused, require_tavor)
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 IMMEDIATE = 0xc0ffee01
 ROUTES = {"loopback": dict(nodes=1), "tavor": dict(),

@@ -5,6 +5,8 @@ import pytest
 from tavorlab import Config
 
 OTHER_STOCK_KERNELS = ("6.1", "latest")
+# Seeds 1 to 3 have every reading between them, and all 20 have every pair.
+READINGS, LONG_READINGS = range(1, 4), range(1, 21)
 SCANS_FOR_LEAKS = pytest.StashKey[bool]()
 
 
@@ -32,7 +34,7 @@ def tavor_only(driver):
 
 @pytest.fixture
 def repeat_on():
-    """None, or the kernel on which the long run is repeating the test."""
+    """None, or the kernel or the reading on which a main test is repeated."""
 
 
 @pytest.fixture
@@ -42,14 +44,19 @@ def long(request, repeat_on):
 
 
 def pytest_generate_tests(metafunc):
+    """Repeat the main tests under the model's readings and on other kernels."""
     test, option = metafunc.definition, metafunc.config.option
     named = option.kernel or any("kernel" in mark.kwargs
                                  for mark in test.iter_markers("lab"))
-    if option.long and test.get_closest_marker("every_kernel") and not named:
-        metafunc.parametrize("repeat_on", [
-            pytest.param(None, id=Config.kernel),
-            *(pytest.param(name, marks=pytest.mark.lab(kernel=name))
-              for name in OTHER_STOCK_KERNELS)])
+    if not test.get_closest_marker("main") or named:
+        return
+    metafunc.parametrize("repeat_on", [
+        *(pytest.param(f"reading{seed}", marks=pytest.mark.reading(seed))
+          for seed in (LONG_READINGS if option.long else READINGS)),
+        pytest.param(None, id=Config.kernel, marks=pytest.mark.long),
+        *(pytest.param(name, marks=[pytest.mark.lab(kernel=name),
+                                    pytest.mark.long])
+          for name in OTHER_STOCK_KERNELS)])
 
 
 def config_of(item):
@@ -60,6 +67,8 @@ def config_of(item):
         for mark in node.own_markers:
             if mark.name == "lab":
                 fields |= mark.kwargs
+    if reading := item.get_closest_marker("reading"):
+        fields["card"] = f"{fields.get('card', '')} reading={reading.args[0]}"
     fields["driver"] = fields["driver"].replace("tavor", option.driver)
     return Config(**fields)
 
@@ -83,11 +92,12 @@ def slowest_first(group):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Run each group's tests together, those that spoil machines last."""
-    if not config.option.long:
-        config.hook.pytest_deselected(
-            items=[item for item in items if item.get_closest_marker("long")])
-        items[:] = [item for item in items
-                    if not item.get_closest_marker("long")]
+    def left_out(item):
+        return item.get_closest_marker("long") and (
+            not config.option.long or item.get_closest_marker("reading"))
+
+    config.hook.pytest_deselected(items=list(filter(left_out, items)))
+    items[:] = [item for item in items if not left_out(item)]
     numbers = {}
 
     def place(item):

@@ -5,7 +5,7 @@ import pytest
 from helpers import in_long_run, labs
 from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 #: Node 1 is the initiator.
 every_role = labs(tavor=dict(), mthca_target=dict(driver="tavor,mthca"),

@@ -8,7 +8,7 @@ from helpers import (both_peers, directions, fields, lid, mthca_peer_first,
                      ping, port_file)
 from tavorlab import base
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 
 def test_ibstat(lab):

@@ -5,7 +5,7 @@ import pytest
 from helpers import (fields, labs, lid, ping_both_ways, port_file, port_path,
                      wait_port)
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 M_KEY = 0x1122334455667788
 IS_SM = 1 << 1

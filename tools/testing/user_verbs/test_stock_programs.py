@@ -8,7 +8,7 @@ from helpers import (PINGPONG_PORT, both_peers, client_server, directions,
                      in_long_run, mthca_peer_first, ping, ping_both_ways,
                      pingpong, transfer)
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 #: perftest listens there too.
 PORT = PINGPONG_PORT

@@ -6,7 +6,7 @@ from faults import one_card
 from helpers import labs
 from programs import every_case
 
-pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_kernel]
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
 
 
 @every_case("verbs-qp", but=["values_that_do_not_fit"])

@@ -5,7 +5,7 @@ import pytest
 from helpers import both_peers, ping_both_ways, wait_port
 from programs import converse, every_case
 
-pytestmark = pytest.mark.every_kernel
+pytestmark = pytest.mark.main
 
 
 def on_both(lab, command, **actions):
