@@ -110,6 +110,18 @@ static void mcg_entries_and_their_links(struct kunit *test)
 	EXPECT_BOX(test, table->entries[1], 256, 0x00, 0);
 }
 
+static void mcg_chains_grow_at_their_end(struct kunit *test)
+{
+	struct table *table = start_table(test);
+	u32 group;
+
+	for (group = 1; group <= 5; group += 2)
+		KUNIT_ASSERT_EQ(test, tavor_mcg_attach(hmc_of(test), mgid(group), FIRST_QPN), 0);
+	EXPECT_WORDS(test, table->entries[1], HASHED << 6);
+	EXPECT_WORDS(test, table->entries[HASHED], (HASHED + 1) << 6);
+	EXPECT_WORDS(test, table->entries[HASHED + 1], 0);
+}
+
 static void mcg_chains_are_whole_after_every_write(struct kunit *test)
 {
 	struct table *table = start_table(test);
@@ -167,6 +179,7 @@ static void mcg_refuses_a_hash_beyond_the_table(struct kunit *test)
 
 static struct kunit_case mcg_cases[] = {
 	KUNIT_CASE(mcg_entries_and_their_links),
+	KUNIT_CASE(mcg_chains_grow_at_their_end),
 	KUNIT_CASE_SLOW(mcg_chains_are_whole_after_every_write),
 	KUNIT_CASE(mcg_runs_out_of_members_and_entries),
 	KUNIT_CASE(mcg_refuses_a_hash_beyond_the_table),

@@ -67,25 +67,24 @@ static int tavor_mcg_start_chain(struct tavor_hmc *hmc, struct tavor_group *grou
 	return err;
 }
 
-/* Inserts the group right after the head, which spares a walk to the chain's end. */
 static int tavor_mcg_join_chain(struct tavor_hmc *hmc, struct tavor_group *group,
 				struct tavor_group *head)
 {
+	struct tavor_group *last = head;
 	int err;
 
 	err = tavor_number_alloc(hmc, TAVOR_ID_MCG, &group->index);
 	if (err)
 		return err;
 
-	group->previous = head;
-	group->next = head->next;
-	head->next = group;
-	err = tavor_mcg_write(hmc, group) ?: tavor_mcg_write(hmc, head);
+	while (last->next)
+		last = last->next;
+	group->previous = last;
+	last->next = group;
+	err = tavor_mcg_write(hmc, group) ?: tavor_mcg_write(hmc, last);
 	if (err) {
-		head->next = group->next;
+		last->next = NULL;
 		tavor_number_free(hmc, TAVOR_ID_MCG, group->index);
-	} else if (group->next) {
-		group->next->previous = group;
 	}
 	return err;
 }

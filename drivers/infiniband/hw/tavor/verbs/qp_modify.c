@@ -57,8 +57,8 @@ void tavor_qp_reset(struct tavor_qp *qp)
 		return;
 
 	tavor_qp_set_state(qp, IB_QPS_RESET);
-	tavor_qp0_close_port(qp);
 	tavor_cmd_reset_qp(qp->fw, qp->qpn);
+	tavor_qp0_close_port(qp);
 	if (!qp->is_user)
 		tavor_qp_queues_reset(qp);
 	memset(&qp->settings, 0, sizeof(qp->settings));
