@@ -13,6 +13,7 @@ enum {
 	OP_QUERY_ADAPTER = 0x06,
 	OP_INIT_HCA = 0x07,
 	OP_INIT_IB = 0x09,
+	OP_SET_IB = 0x0c,
 	OP_SW2HW_MPT = 0x0d,
 	OP_HW2SW_MPT = 0x0f,
 	OP_WRITE_MTT = 0x11,

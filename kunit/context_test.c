@@ -333,6 +333,28 @@ static void mpt_rights(struct kunit *test)
 	}
 }
 
+static void odd_requests_work_as_on_ib_mthca(struct kunit *test)
+{
+	struct ib_cq_init_attr init = { .cqe = 1, .comp_vector = 5 };
+	struct ib_port_modify modify = {};
+	struct rig *rig = test->priv;
+	struct ib_cq *cq = ib_create_cq(rig->cq->device, NULL, NULL, NULL, &init);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, cq);
+	KUNIT_EXPECT_EQ(test, to_cq(cq)->comp_vector, 0);
+	ib_destroy_cq(cq);
+
+	/* Bit 0 of SET_IB would clear the Q_Key counter. */
+	KUNIT_EXPECT_EQ(test, ib_modify_port(rig->cq->device, 1, IB_PORT_INIT_TYPE, &modify), 0);
+	EXPECT_WORDS(test, card_saw(test, rig->card, OP_SET_IB)->box, 0);
+
+	KUNIT_EXPECT_EQ(test, ib_modify_srq(rig_srq(rig, 1, 1), &(struct ib_srq_attr) {}, 4), 0);
+
+	rig->attr.path_mig_state = 77;
+	KUNIT_EXPECT_EQ(test, ib_modify_qp(rig_ready_qp(rig, IB_QPT_RC, 1, NULL), &rig->attr,
+					   IB_QP_PATH_MIG_STATE), 0);
+}
+
 static struct kunit_case context_cases[] = {
 	KUNIT_CASE(qp_context_of_rc_to_init),
 	KUNIT_CASE(qp_context_of_rc_to_rtr_and_rts),
@@ -348,6 +370,7 @@ static struct kunit_case context_cases[] = {
 	KUNIT_CASE(srq_context),
 	KUNIT_CASE(address_vectors),
 	KUNIT_CASE(mpt_rights),
+	KUNIT_CASE(odd_requests_work_as_on_ib_mthca),
 	{}
 };
 

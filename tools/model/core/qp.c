@@ -299,9 +299,9 @@ static TavorStatus qp_create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
         srq = tavor_object_require(t, cmd, TABLE_SRQ,
                                    tavor_get(context, QPC_SRQN), &status);
     }
+    /* No violation: ib_mthca passes on whatever PDs a process has chosen. */
     if (srq && srq->pd != tavor_get(context, QPC_PD)) {
-        status = tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                              "QP 0x%x and its SRQ have different PDs", qpn);
+        status = STATUS_BAD_PARAMETER;
     }
     if (status) {
         return status;

@@ -179,12 +179,15 @@ static void refusals(void)
 	struct ibv_srq_attr attr = { .max_wr = 20, .srq_limit = 3 };
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC, .srq = srq, .cap.max_send_wr = 1,
 					 .send_cq = pair.a->cq, .recv_cq = pair.a->cq };
+	struct endpoint stranger = *pair.a;
 
 	check_equal(errno_of_new(try_srq(device->pd, device->limits.max_srq_wr + 1, 1)), EINVAL);
 	check_equal(errno_of_new(try_srq(device->pd, 1, device->limits.max_srq_sge + 1)), EINVAL);
-	/* This card cannot serve a QP from another PD's SRQ. */
-	check_equal(errno_of_new(ibv_create_qp(must_get(ibv_alloc_pd(device->context)), &init)),
-		    EINVAL);
+	/* As with ib_mthca, it is firmware that judges a QP on another PD's SRQ. */
+	stranger.qp = must_get(ibv_create_qp(must_get(ibv_alloc_pd(device->context)), &init));
+	stranger.attr.qp_state = IBV_QPS_INIT;
+	check_equal(errno_of(ibv_modify_qp(stranger.qp, &stranger.attr, IBV_QP_STATE |
+					   required_mask(IBV_QPT_RC, IBV_QPS_INIT))), EINVAL);
 
 	check_equal(set_limit(srq, 5), 0);
 	check_equal(set_limit(srq, 12), EINVAL);

@@ -123,9 +123,6 @@ static int tavor_cq_check_init(struct tavor_ibdev *ib, const struct ib_cq_init_a
 	if (init->flags)
 		return tavor_refuse(&ib->ibdev, -EOPNOTSUPP, "create_cq: unsupported flags %#x\n",
 				    init->flags);
-	if (init->comp_vector >= ib->ibdev.num_comp_vectors)
-		return tavor_refuse(&ib->ibdev, -EINVAL, "create_cq: there is no vector %u\n",
-				    init->comp_vector);
 	return tavor_check_range(ib, "cqe", init->cqe, 1, ib->attr.max_cqe);
 }
 
@@ -143,7 +140,8 @@ int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		return err;
 
 	cq->fw = ib->fw;
-	cq->comp_vector = init->comp_vector;
+	/* The core checks a process's vector, and ib_mthca ignores a kernel consumer's. */
+	cq->comp_vector = init->comp_vector % ib->ibdev.num_comp_vectors;
 	cq->context = tavor_caller(udata);
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);

@@ -149,8 +149,11 @@ int tavor_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct
 		command.origin = &origin;
 	}
 	err = tavor_cmd_mad(ib->fw, &command, response);
-	/* A MAD with a wrong key gets no reply. Consume it, or the MAD layer would send one. */
-	if (err == -EBADMSG || (!err && header->method == IB_MGMT_METHOD_TRAP_REPRESS))
+	/* An SMP with a wrong key gets no reply. Consume it, or the MAD layer would send one. */
+	if (err == -EBADMSG)
+		return IB_MAD_RESULT_SUCCESS |
+		       (tavor_mad_is_smp(header) ? IB_MAD_RESULT_CONSUMED : 0);
+	if (!err && header->method == IB_MGMT_METHOD_TRAP_REPRESS)
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	if (err)
 		return IB_MAD_RESULT_FAILURE;

@@ -92,9 +92,9 @@ struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 	if (dmah)
 		return tavor_refuse(&ib->ibdev, ERR_PTR(-EOPNOTSUPP),
 				    "reg_mr: DMA handles are not supported\n");
-	if (length > ib->fw->caps.max_region_size || (length && iova + (length - 1) < iova))
+	if (length && iova + (length - 1) < iova)
 		return tavor_refuse(&ib->ibdev, ERR_PTR(-EINVAL),
-				    "reg_mr: %llu bytes at %#llx are too many\n", length, iova);
+				    "reg_mr: %llu bytes at %#llx wrap around\n", length, iova);
 
 	mr = kzalloc_obj(*mr);
 	if (!mr)

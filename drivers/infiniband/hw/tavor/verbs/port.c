@@ -196,15 +196,12 @@ int tavor_query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *a
 	return 0;
 }
 
+/* Like ib_mthca, this ignores the bits of @mask that the card has no use for. */
 int tavor_modify_port(struct ib_device *ibdev, u32 number, int mask, struct ib_port_modify *modify)
 {
 	struct tavor_port *port = tavor_port(to_ibdev(ibdev), number);
 	u32 capabilities;
 	int err;
-
-	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
-		return tavor_refuse(ibdev, -EOPNOTSUPP, "modify_port: unsupported mask %#x\n",
-				    mask);
 
 	/* The command replaces the whole mask. */
 	mutex_lock(&port->lock);
@@ -212,7 +209,8 @@ int tavor_modify_port(struct ib_device *ibdev, u32 number, int mask, struct ib_p
 	if (!err) {
 		capabilities = be32_to_cpu(port->info.cap_mask) | modify->set_port_cap_mask;
 		err = tavor_cmd_set_ib(port->ib->fw, number,
-				       capabilities & ~modify->clr_port_cap_mask, mask);
+				       capabilities & ~modify->clr_port_cap_mask,
+				       mask & IB_PORT_RESET_QKEY_CNTR);
 	}
 	mutex_unlock(&port->lock);
 	return err;

@@ -33,9 +33,6 @@ static int tavor_qp_check_init(struct ib_qp *ibqp, const struct ib_qp_init_attr 
 
 	if (!init->send_cq || !init->recv_cq)
 		return tavor_refuse(ibdev, -EINVAL, "create_qp: both CQs are needed\n");
-	/* The card checks an SRQ's buffers against one PD only. */
-	if (init->srq && init->srq->pd != ibqp->pd)
-		return tavor_refuse(ibdev, -EINVAL, "create_qp: the SRQ is in another PD\n");
 	return 0;
 }
 
