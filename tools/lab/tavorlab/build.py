@@ -24,6 +24,7 @@ MODULE_FOLDERS = {"the test modules": "tools/testing/kernel",
 AGENT_FOLDER = {"the guest agent": "tools/lab/guest"}
 PROGRAM_FOLDERS = {**AGENT_FOLDER, "the test programs": "tools/testing/guest",
                    "the benchmark programs": "tools/bench/guest"}
+CHECKER = CHECKOUT / "tools/check"
 SPARSE = ("C=2", "CF=-Wsparse-error")
 MODEL_DEFAULTS = {
     "trace-events": sources.File(b"", False),
@@ -138,6 +139,13 @@ def _remaining_modules(kernel: Kernel) -> Path:
     return cache.entry("all-modules", key, make, len(base.KERNELS))
 
 
+def _add_checker(files: sources.Snapshot, contents: Path) -> None:
+    """tavor-check lies as in the package: in its own folder, behind a link."""
+    (contents / "check").mkdir()
+    sources.mirror(files, contents / "check")
+    (contents / "bin/tavor-check").symlink_to("../check/tavor-check")
+
+
 def _link_tree(source: Path, destination: Path) -> None:
     shutil.copytree(source, destination, copy_function=os.link,
                     dirs_exist_ok=True)
@@ -148,6 +156,7 @@ def payload(kernel: Kernel, need_driver: bool = True,
     """What a guest finds in /opt/lab: its kernel, modules and programs."""
     stock, modules = [_boot_files(kernel)], _driver_if_any(kernel, need_driver)
     binaries = programs(AGENT_FOLDER if minimal else PROGRAM_FOLDERS)
+    checker = {} if minimal else sources.snapshot(".", top=CHECKER)
     if not minimal:
         stock.append(_remaining_modules(kernel))
         modules += other_modules(kernel)
@@ -157,6 +166,8 @@ def payload(kernel: Kernel, need_driver: bool = True,
             _link_tree(part, new)
         for part in binaries:
             _link_tree(part, new / "bin")
+        if checker:
+            _add_checker(checker, new)
         for part in modules:
             _link_tree(part / "modules",
                        new / "modules" / kernel.release / "updates")
@@ -164,7 +175,8 @@ def payload(kernel: Kernel, need_driver: bool = True,
             kernel.root, ["depmod", "-b", "/opt/out", kernel.release],
             write={"/opt/out/lib": new}), quiet=True)
 
-    key = cache.digest(part.name for part in (*stock, *modules, *binaries))
+    key = cache.digest([sources.key(checker), *(
+        part.name for part in (*stock, *modules, *binaries))])
     return cache.entry("payload", key, make, KEEP)
 
 

@@ -13,7 +13,7 @@ typedef enum Key {
     KEY_OP, KEY_NTH, KEY_COUNT, KEY_STATUS, KEY_MS, KEY_CAUSE, KEY_QUIET,
     KEY_ANSWERING, KEY_PERSISTENT, KEY_FATAL, KEY_BAR, KEY_SIZE, KEY_EQN,
     KEY_CQN, KEY_QPN, KEY_OBJECT, KEY_WQE, KEY_SEND, KEY_SYNDROME, KEY_TYPE,
-    KEY_SUBTYPE, KEY_PORT, KEY_TOKEN, KEY_OPCODE, KEY_KINDS
+    KEY_SUBTYPE, KEY_PORT, KEY_TOKEN, KEY_OPCODE, KEY_VECTOR, KEY_KINDS
 } Key;
 
 static const struct {
@@ -44,6 +44,7 @@ static const struct {
     [KEY_PORT] = { "port", 3 },
     [KEY_TOKEN] = { "token", 0xffff },
     [KEY_OPCODE] = { "opcode", 0xff },
+    [KEY_VECTOR] = { "vector", TAVOR_VECTORS - 1 },
 };
 
 typedef struct Request {
@@ -229,7 +230,20 @@ static bool inject_pci_error(Request *r)
 
 static bool inject_lost_msix(Request *r)
 {
-    r->card->faults.msix_lost = true;
+    r->card->faults.lost_vectors |= HAS(r, VECTOR) ? BIT(VALUE(r, VECTOR))
+                                                   : UINT32_MAX;
+    return true;
+}
+
+static bool inject_bit_flips(Request *r)
+{
+    r->card->faults.bit_flips = true;
+    return true;
+}
+
+static bool inject_lost_multicast(Request *r)
+{
+    r->card->faults.multicast_lost = true;
     return true;
 }
 
@@ -494,8 +508,10 @@ static const FaultType fault_types[] = {
     { "cmd-stuck", inject_stuck_command, ANY_TIME, 0, WHICH_COMMAND },
     { "all-ones", inject_all_ones, LATER, 0, K(PERSISTENT) },
     { "pci-error", inject_pci_error, LATER, 0, K(FATAL) },
-    { "msix-lost", inject_lost_msix, ANY_TIME, 0, 0 },
+    { "msix-lost", inject_lost_msix, ANY_TIME, 0, K(VECTOR) },
     { "irq-lost", inject_lost_interrupts, ANY_TIME, 0, 0 },
+    { "bit-flip", inject_bit_flips, ANY_TIME, 0, 0 },
+    { "multicast-lost", inject_lost_multicast, ANY_TIME, 0, 0 },
     { "reset-hang", inject_hanging_reset, ANY_TIME, 0, 0 },
     { "reset-ignored", inject_ignored_reset, ANY_TIME, 0, 0 },
     { "eq-move-ignored", inject_ignored_eq_move, ANY_TIME, 0, 0 },

@@ -37,7 +37,9 @@ typedef struct TavorFaults {
     GSList *commands;
     TavorCatastrophe catastrophe;
     uint64_t cause_glitches;    /* reads of the event causes still to spoil */
-    bool msix_lost, interrupts_lost, no_srq, off_the_bus;
+    uint32_t lost_vectors;      /* a bit for each MSI-X or MSI vector */
+    bool interrupts_lost, no_srq, off_the_bus;
+    bool bit_flips, multicast_lost;
     bool reset_hangs, reset_ignored;
     bool eq_move_ignored, eq_move_lost;
 } TavorFaults;

@@ -30,17 +30,17 @@ static bool send_msi_or_msix(Tavor *t, unsigned vector)
 {
     PCIDevice *pci = PCI_DEVICE(t);
 
-    if (t->faults.msix_lost || !tavor_can_dma(t)) {
+    if (vector >= TAVOR_VECTORS || t->faults.lost_vectors & BIT(vector) ||
+        !tavor_can_dma(t)) {
         return false;
     }
-    if (msix_enabled(pci) && vector < TAVOR_VECTORS) {
+    if (msix_enabled(pci)) {
         if (t->readings.high_vectors_lost && vector > LAST_PROVEN_VECTOR &&
             vector % 2) {
             return false;
         }
         msix_notify(pci, vector);
-    } else if (msi_enabled(pci) &&
-               vector < MIN(msi_nr_vectors_allocated(pci), TAVOR_VECTORS)) {
+    } else if (msi_enabled(pci) && vector < msi_nr_vectors_allocated(pci)) {
         msi_notify(pci, vector);
     } else {
         return false;

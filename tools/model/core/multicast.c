@@ -76,7 +76,8 @@ void tavor_multicast_deliver(TavorPort *port, const TavorPacket *packet)
     Tavor *t = port->card;
     uint8_t group[1 << MAX_LOG_MGM_SIZE];
 
-    if (!mgm_find_group(t, packet->grh + GRH_DGID, group)) {
+    if (t->faults.multicast_lost ||
+        !mgm_find_group(t, packet->grh + GRH_DGID, group)) {
         return;
     }
     for (unsigned at = MGM_MEMBERS; at < mgm_entry_size(t); at += 4) {

@@ -125,8 +125,15 @@ static void deliver_unicast(TavorPort *port, const TavorPacket *packet)
     }
 }
 
-static void deliver_packet(TavorPort *port, const TavorPacket *packet)
+static void deliver_packet(TavorPort *port, TavorPacket *packet)
 {
+    uint8_t damaged[MAX_PACKET];
+
+    if (port->card->faults.bit_flips && packet->length) {
+        memcpy(damaged, packet->payload, packet->length);
+        damaged[packet->length - 1] ^= 1;
+        packet->payload = damaged;
+    }
     trace_tavor_packet_in(port->number, packet->opcode, packet->qpn,
                           packet->psn);
     if (!tavor_can_dma(port->card)) {

@@ -4,6 +4,7 @@
 import re
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 from tavorlab import base, lint, wait_for
@@ -135,6 +136,13 @@ def in_root(*command, check=True, **options):
                             capture_output=True, cwd=base.CHECKOUT)
     assert not (check and result.returncode), result.stdout + result.stderr
     return result
+
+
+def manual_blocks(page):
+    """The literal blocks of a page of the manual."""
+    text = (base.CHECKOUT / f"Documentation/{page}.rst").read_text()
+    return [textwrap.dedent(block) for block, _ in re.findall(
+        r"^(?!\.\. ).*::\n\n(( +)\S.*\n(?:\2.*\n)*)", text, re.MULTILINE)]
 
 
 def copy_checkout(folder):

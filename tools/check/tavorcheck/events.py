@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Checks of interrupts. Their events come from QP transitions, with no link."""
+
+from pyverbs.cq import CQ, CompChannel
+from pyverbs.qp import QPAttr
+
+from .cards import Card
+from .outcome import blocking_for, expect
+from .verbs import DEPTH, IBV, Device, End
+
+ROUNDS = 4
+
+
+def vectors(card: Card) -> str:
+    """Each completion vector interrupts, and does so again once rearmed."""
+    with Device(card) as device:
+        count = device.context.num_comp_vectors
+        for vector in range(count):
+            channel = CompChannel(device.context)
+            cq = CQ(device.context, DEPTH, None, channel, vector)
+            end = End(device, card.ports[0], IBV.QPT_RC, cq=cq)
+            for number in range(ROUNDS):
+                end.start().post_receive(1, number)
+                cq.req_notify()
+                end.qp.modify(QPAttr(IBV.QPS_ERR), IBV.QP_STATE)
+                with blocking_for(f"event on completion vector {vector}"):
+                    channel.get_cq_event(cq)
+                flushed = end.completion("a flush", IBV.WC_WR_FLUSH_ERR)
+                expect("the wr_id of a flush", flushed.wr_id, number)
+                end.qp.modify(QPAttr(IBV.QPS_RESET), IBV.QP_STATE)
+    return f"{ROUNDS} completion events on each of {count}"
+
+
+def events(card: Card) -> str:
+    with Device(card) as device:
+        end = End(device, card.ports[0], IBV.QPT_RC).start()
+        drain = QPAttr(IBV.QPS_SQD)
+        drain.en_sqd_async_notify = 1
+        for _ in range(ROUNDS):
+            end.qp.modify(drain, IBV.QP_STATE | IBV.QP_EN_SQD_ASYNC_NOTIFY)
+            device.expect_event(IBV.EVENT_SQ_DRAINED)
+            end.qp.modify(QPAttr(IBV.QPS_RTS), IBV.QP_STATE)
+    return f"{ROUNDS} asynchronous events"
