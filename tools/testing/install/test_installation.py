@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each way of installing that the manual gives, and going back."""
+"""Each way of installing, what an installed host does, and going back."""
 
 import re
+import time
 
 import pytest
-from helpers import copy_checkout, in_long_run, in_root
-from installation import (as_owner, boot, checkout, drivers, initramfs_drivers,
-                          log, look, manual, owner, ping_over_ipoib, release)
-from tavorlab import layers
+from faults import Card
+from helpers import copy_checkout, in_long_run, in_root, ping
+from installation import (ManagerHost, as_owner, boot, checkout, drivers,
+                          initramfs_drivers, interface, log, look, manual,
+                          owner, ping_over_ipoib, release)
+from tavorlab import layers, wait_for
 
-OUR_FILES = ("find /etc /usr/lib /usr/src /usr/share/doc /var/lib/dkms "
-             "-name '*ib[-_]tavor*'; lsinitramfs /boot/initrd.img-* | "
-             "sed -n '/ib_tavor/p'")
+OUR_FILES = ("find /etc /usr/lib* /usr/local /usr/src /usr/share/doc "
+             "/var/lib/dkms -name '*ib[-_]tavor*'; "
+             "lsinitramfs /boot/initrd.img-* | sed -n '/ib_tavor/p'")
 CLONE = """
 git init -q
 git add .
@@ -84,12 +87,13 @@ def test_shared_files_go_with_the_last_kernels_module(tmp_path):
     def system_files(action):
         in_root("env", "DESTDIR=/mnt/share", "tools/packaging/system-files",
                 action, share=tmp_path)
-        return [path for path in tmp_path.glob("etc/**/*") if path.is_file()]
+        return [path for path in tmp_path.rglob("*")
+                if path.is_file() and path != module]
 
     module = tmp_path / "lib/modules/6.1/updates/dkms/ib_tavor.ko.xz"
     module.parent.mkdir(parents=True)
     module.touch()
-    assert len(system_files("install")) == len(system_files("remove")) == 2
+    assert len(system_files("install")) == len(system_files("remove")) == 3
     module.unlink()
     assert not system_files("remove")
 
@@ -102,7 +106,9 @@ def test_installs_and_leaves_nothing_behind(way):
     needed = look(stack, f"modprobe -S {release()} --show-depends ib_mthca")
     assert re.search(r"install .* ib_tavor .*/ib_mthca.ko", needed, re.DOTALL)
     files = look(stack, OUR_FILES)
-    assert "/udev/rules.d/75-ib_tavor.rules" in files
+    rules = re.search(r".*/udev/rules.d/75-ib_tavor.rules", files)[0]
+    helper = re.search(r'RUN\+="(\S+)', look(stack, f"cat {rules}"))[1]
+    assert "usage" in look(stack, f"! {helper} 2>&1")
     assert re.search(r"^usr/lib/modules/.*/ib_tavor.ko", files, re.MULTILINE)
 
     stack = remove(way, stack)
@@ -110,14 +116,277 @@ def test_installs_and_leaves_nothing_behind(way):
     assert "ib_tavor" not in look(stack, f"modprobe -S {release()} -c")
 
 
-class TestChoiceOfDriver:
-    """One host with the package."""
+@pytest.mark.long
+def test_failed_build_leaves_ib_mthca():
+    stack = layers.add(owner(), "the failed installation", as_owner(
+        f"{NO_COMPILER}! (\n{manual('deb')})\nupdate-initramfs -u"), checkout())
+    assert "Bad return status for module build" in log(stack)
+    assert re.search("^usr/lib/modprobe.d/ib_tavor", look(stack, OUR_FILES),
+                     re.MULTILINE)
+    with boot(stack, cards=2) as lab:
+        assert drivers(lab[1]) == ["ib_mthca"] * 2
+        assert parameter(lab[1], "num_cq", "ib_mthca") == "4096"
+        ping_over_ipoib(lab)
 
+
+@pytest.mark.long
+def test_removing_the_package_brings_ib_mthca_back():
+    with boot(remove("deb", installed("deb"))) as lab:
+        assert initramfs_drivers(lab[1]) == drivers(lab[1]) == ["ib_mthca"]
+        ping_over_ipoib(lab)
+
+
+@pytest.mark.long
+def test_reboot_with_the_package_and_the_initramfs():
+    with boot(installed("deb"), card="2:id=6278") as lab:
+        for node in lab:
+            assert initramfs_drivers(node) == ["ib_tavor"]
+            assert "driver in use: ib_tavor" in node.out(manual("check"))
+        check_ib_tavor_works(lab)
+
+
+@pytest.mark.parametrize("way", ["dkms", "make"])
+@pytest.mark.long
+def test_reboot_without_the_initramfs(way):
+    with boot(installed(way), initramfs=False, card="2:vendor=1867") as lab:
+        check_ib_tavor_works(lab)
+
+
+@pytest.mark.long
+def test_make_install_restarts_opensm_on_its_own_cards_only():
+    with boot(installed("make"), initramfs=False, nodes=1, cards=2) as lab:
+        host, node = ManagerHost(lab), lab[1]
+        other = Card(node, 1)
+        other.unbind()
+        node.run(f"modprobe ib_mthca && echo {other.address} "
+                 ">/sys/bus/pci/drivers_probe && udevadm settle")
+        assert drivers(node) == ["ib_tavor", "ib_mthca"]
+        node.run(f"systemctl start {host.unit(1)} {host.unit(1, card=1)}")
+        host.wait_active()
+        before = host.managers()
+
+        host.fail()
+        host.wait_active()
+        after = host.managers()
+        assert after.keys() == before.keys()
+        assert [after[guid] == before[guid] for guid in sorted(before)] == \
+            [False, True]
+
+        # What 'make uninstall' does to the files, while a restart is waiting
+        host.lose_card()
+        wait_for(host.restarts, "a restart to be waiting")
+        node.run("rm /usr/local/libexec/ib_tavor-opensm")
+        host.wait_for_restarts()
+
+
+@pytest.fixture(scope="module")
+def shared():
+    """A host with the package, and its peer. Its tests come last."""
+    with boot(installed("deb"), plain_node=2) as lab:
+        yield lab
+
+
+class TestSubnetComesBack:
     @pytest.fixture(scope="class")
-    def booted(self):
-        with boot(installed("deb"), systemd=False, nodes=1) as lab, \
-                lab[1].cables_out():
-            yield lab[1]
+    def configured(self, shared):
+        shared[2].run("modprobe ib_ipoib && ip link set ib0 up && "
+                      f"ip address add {shared[2].address}/24 dev ib0")
+        host = ManagerHost(shared)
+        assert interface(host.node) == host.card.name() == "ibp1s0"
+        host.node.run("set -e\n" + manual("networkd", "operating"))
+        return host
+
+    @pytest.fixture
+    def host(self, configured):
+        if len(configured.managers()) < 2:
+            configured.node.run("systemctl restart opensm")
+        configured.check_subnet()
+        return configured
+
+    @pytest.mark.parametrize("event", ["fail", "reset", "suspend"])
+    def test_with_nobodys_help(self, host, event):
+        before = host.managers()
+        getattr(host, event)()
+        host.check_subnet()
+        after = host.managers()
+        assert after.keys() == before.keys()
+        assert not set(after.values()) & set(before.values())
+
+    def test_opensm_waits_for_the_card_unless_it_is_stopped(self, host):
+        host.lose_card()
+        assert not host.managers()
+        host.node.run(f"systemctl stop {host.unit(2)}")
+        host.card.recover()
+        host.wait_active([1])
+        ping(host.lab[2], host.node.address)
+        host.wait_for_restarts()
+        assert list(host.managers()) == [host.node.guid(1)]
+
+    @pytest.mark.long
+    def test_stopped_opensm_stays_stopped(self, host):
+        host.lose_card()
+        host.node.run("systemctl stop opensm")
+        assert not host.restarts()
+        host.card.recover()
+        host.reset()
+        host.wait_for_restarts()
+        assert not host.managers()
+
+    @pytest.mark.long
+    def test_opensm_that_is_leaving_is_not_restarted(self, host):
+        """'systemctl stop opensm' returns before the processes have ended."""
+        host.node.run(f"systemctl stop opensm && echo 1 >{host.card.path}/reset")
+        wait_for(lambda: not host.managers(), "OpenSM to end", 30)
+        host.wait_for_restarts()
+        assert not host.managers()
+
+    @pytest.mark.long
+    def test_log_rests_while_the_driver_is_unloaded(self, host):
+        """The device comes back as mthca0, and is renamed again."""
+        host.node.run("rmmod ib_tavor && udevadm settle")
+        size = host.log_size()
+        time.sleep(8)
+        assert host.log_size() == size and not host.managers()
+        host.node.run("modprobe ib_tavor")
+        host.check_subnet()
+
+    @pytest.mark.long
+    def test_quick_resets_meet_no_start_limit(self, host):
+        # One start an hour, since emulation is too slow for the usual limit
+        limit = "/run/systemd/system/opensm@.service.d"
+        host.node.run(f"mkdir {limit} && cat >{limit}/limit.conf && "
+                      "systemctl daemon-reload", stdin=(
+                          b"[Unit]\nStartLimitBurst=1\n"
+                          b"StartLimitIntervalSec=1h\n"))
+        host.reset(times=5)
+        host.check_subnet()
+        host.reset()
+        host.check_subnet()
+        host.node.run(f"rm -r {limit} && systemctl daemon-reload")
+
+    @pytest.mark.long
+    def test_card_leaves_again_while_opensm_starts(self, host):
+        """OpenSM then finds no port, and exits as if all were well."""
+        once = f"/run/systemd/system/{host.unit(1)}.d"
+        host.node.run(f"mkdir {once} && cat >{once}/once.conf && "
+                      "systemctl daemon-reload", stdin=(
+                          "[Service]\nExecStartPre=-sh -c 'mkdir /run/once && "
+                          f"{host.card.unbinding}'\n").encode())
+        host.wait_for_restarts()
+        host.reset()
+        host.node.wait_until(f"grep 'Unable to find requested CA' "
+                             f"/var/log/opensm.*1.log && test -d /run/once")
+        host.card.bind()
+        host.check_subnet()
+        host.node.run(f"rm -r {once} && systemctl daemon-reload")
+
+    @pytest.fixture
+    def far_peer(self, host):
+        """The peer keeps its neighbours, as it would behind a switch."""
+        peer = host.lab[2]
+        peer.run("sysctl net.ipv4.conf.ib0.arp_evict_nocarrier=0")
+        yield peer
+        peer.run("sysctl net.ipv4.conf.ib0.arp_evict_nocarrier=1")
+
+    @staticmethod
+    def peer_knows(host):
+        address = host.node.out("cat /sys/class/net/ibp1s0/address")
+        return address in host.lab[2].out(f"ip neighbour show "
+                                          f"{host.node.address} dev ib0")
+
+    @pytest.mark.long
+    def test_stale_neighbour_lasts_less_than_a_minute(self, host, far_peer):
+        host.node.run("sysctl net.ipv4.conf.all.arp_notify=0")
+        host.reset()
+        host.wait_active()
+        far_peer.wait_until("grep 1 /sys/class/net/ib0/carrier")
+        assert not self.peer_knows(host)
+        start = time.monotonic()
+        far_peer.wait_until(f"ping -n -c 1 -W 1 {host.node.address}", 60)
+        print("STALE", time.monotonic() - start)
+        host.node.run("sysctl --system")
+
+    @pytest.mark.long
+    def test_host_announces_its_new_address(self, host, far_peer):
+        """The pauses let the peer, whose link drops too, rejoin first."""
+        node = host.node
+        node.run("systemctl kill --signal=STOP systemd-networkd")
+        host.reset()
+        host.wait_active()
+        far_peer.wait_until("grep 1 /sys/class/net/ib0/carrier")
+        assert not self.peer_knows(host)
+        node.run(f"systemctl kill --signal=STOP {host.unit(1)} && "
+                 "systemctl kill --signal=CONT systemd-networkd")
+        node.wait_until(f"ip address show up | grep {node.address}", 30)
+        node.run(f"systemctl kill --signal=CONT {host.unit(1)}")
+        wait_for(lambda: self.peer_knows(host), "the announcement", 30)
+
+    @pytest.mark.long
+    def test_which_listeners_are_lost(self, host):
+        node, peer = host.node, host.lab[2]
+        peer.run("modprobe -a ib_uverbs rdma_ucm")
+
+        def tcp(port, option):
+            return (f"socat TCP-LISTEN:{port},fork,reuseaddr,{option} "
+                    "EXEC:'echo hello'",
+                    f"socat -u TCP:{node.address}:{port} - | grep hello")
+
+        def rdma(port, address):
+            return (f"rping -s -P -a {address} -p {port}",
+                    f"timeout 20 rping -c -C 1 -V -a {node.address} -p {port}")
+
+        kept = [tcp(7001, f"bind={node.address}"), rdma(7002, "0.0.0.0")]
+        lost = [tcp(7003, "so-bindtodevice=ibp1s0"), rdma(7004, node.address)]
+        jobs = {server: node.start(server) for server, _ in kept + lost}
+        for _, client in kept + lost:
+            peer.wait_until(client, 30)
+
+        host.reset()
+        host.check_subnet()
+        for server, client in kept + lost:
+            print(server, peer.run(client, check=False), jobs[server].status,
+                  jobs[server].stderr)
+        for server, client in lost:
+            assert peer.run(client, check=False).status
+            jobs[server].kill()
+            jobs[server].wait(check=False)
+            jobs[server] = node.start(server)
+        for server, client in kept + lost:
+            peer.wait_until(client, 30)
+            jobs[server].kill()
+
+    @pytest.mark.long
+    def test_bond_is_lost_until_networkd_restarts(self, host):
+        node, peer = host.node, host.lab[2]
+        files = {
+            "bond.netdev": "[NetDev]\nName=bond0\nKind=bond\n"
+                           "[Bond]\nMode=active-backup\nMIIMonitorSec=0.1\n",
+            "bond.network": "[Match]\nName=bond0\n"
+                            "[Network]\nAddress=198.51.100.1/24\n",
+            "port.network": f"[Match]\nName={interface(node, 2)}\n"
+                            "[Network]\nBond=bond0\n"}
+        for name, text in files.items():
+            node.run(f"cat >/etc/systemd/network/{name}", stdin=text.encode())
+        peer.run("ip address add 198.51.100.2/24 dev ib1 && ip link set ib1 up")
+        node.run("systemctl restart systemd-networkd")
+        ping(peer, "198.51.100.1")
+
+        host.reset()
+        host.check_subnet()
+        print(node.out("ip a; journalctl -n 30 -u systemd-networkd"))
+        assert "bond0" not in node.out("ip link")
+        node.run("systemctl restart systemd-networkd")
+        ping(peer, "198.51.100.1")
+
+
+class TestChoiceOfDriver:
+    @pytest.fixture(scope="class")
+    def booted(self, shared):
+        """Node 1, where only the tests load modules from now on."""
+        shared[1].run("systemctl stop 'opensm*' 'systemd-udevd*' "
+                      "'systemd-networkd*' && modprobe -r ib_ipoib")
+        with shared[1].cables_out():
+            yield shared[1]
 
     @pytest.fixture
     def host(self, booted):
@@ -167,39 +436,3 @@ class TestChoiceOfDriver:
         host.run(COLDPLUG, check=False)
         assert drivers(host) == ["ib_mthca"]
         assert "module with unavailable key is rejected" in host.dmesg()
-
-
-@pytest.mark.long
-def test_failed_build_leaves_ib_mthca():
-    stack = layers.add(owner(), "the failed installation", as_owner(
-        f"{NO_COMPILER}! (\n{manual('deb')})\nupdate-initramfs -u"), checkout())
-    assert "Bad return status for module build" in log(stack)
-    assert re.search("^usr/lib/modprobe.d/ib_tavor", look(stack, OUR_FILES),
-                     re.MULTILINE)
-    with boot(stack, cards=2) as lab:
-        assert drivers(lab[1]) == ["ib_mthca"] * 2
-        assert parameter(lab[1], "num_cq", "ib_mthca") == "4096"
-        ping_over_ipoib(lab)
-
-
-@pytest.mark.long
-def test_removing_the_package_brings_ib_mthca_back():
-    with boot(remove("deb", installed("deb"))) as lab:
-        assert initramfs_drivers(lab[1]) == drivers(lab[1]) == ["ib_mthca"]
-        ping_over_ipoib(lab)
-
-
-@pytest.mark.long
-def test_reboot_with_the_package_and_the_initramfs():
-    with boot(installed("deb"), card="2:id=6278") as lab:
-        for node in lab:
-            assert initramfs_drivers(node) == ["ib_tavor"]
-            assert "driver in use: ib_tavor" in node.out(manual("check"))
-        check_ib_tavor_works(lab)
-
-
-@pytest.mark.parametrize("way", ["dkms", "make"])
-@pytest.mark.long
-def test_reboot_without_the_initramfs(way):
-    with boot(installed(way), initramfs=False, card="2:vendor=1867") as lab:
-        check_ib_tavor_works(lab)

@@ -9,9 +9,12 @@ import contextlib
 import functools
 import re
 import subprocess
+import textwrap
 
-from helpers import ping_both_ways
-from tavorlab import Config, Lab, base, build, layers, sandbox, sources
+from faults import NO_BACK_OFF, PORT_ACTIVE, Card
+from helpers import ping, ping_both_ways
+from tavorlab import (Config, Lab, base, build, layers, sandbox, sources,
+                      wait_for)
 
 KERNEL = "6.12"
 PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
@@ -22,6 +25,7 @@ PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
 OWNER = """
 cd /usr/lib/modules/{release}/kernel
 rm -r sound net/netfilter
+mv drivers/net/bonding net
 find drivers fs -mindepth 1 -maxdepth 1 | grep -v -E \
     '/(infiniband|virtio|char|scsi|9p|netfs|overlayfs|configfs|autofs)$' |
     xargs rm -r
@@ -43,12 +47,14 @@ mountroot() {
     udevadm control --exit
     umount /dev/pts
     /lab/busybox rm -r /dev/pts /dev/fd /dev/stdin /dev/stdout /dev/stderr
+    [ "$LAB_NODE" != "$PLAIN_NODE" ] || unset LAB_SYSTEMD
     exec /lab/busybox sh /lab/init
 }
 """
 #: Each of these units and modules would cost an emulated CPU seconds.
 KERNEL_WORDS = " ".join([
     "boot=lab quiet loglevel=5 modprobe.blacklist=ib_iser,rpcrdma,ip_tables",
+    NO_BACK_OFF,
     *(f"systemd.mask={unit}.service" for unit in (
         "srp_daemon", "srp_daemon_port@", "rdma-ndd", "systemd-binfmt",
         "e2scrub_reap"))])
@@ -80,12 +86,12 @@ def checkout():
     return sources.snapshot(*PACKAGED)
 
 
-def manual(label):
-    """The commands that install.rst gives after a '.. test: LABEL' comment."""
-    text = (base.CHECKOUT / "Documentation/install.rst").read_text()
-    block = re.search(rf"^\.\. test: {label}\n.*?::\n\n(.*?)\n(\n|\Z)", text,
-                      re.MULTILINE | re.DOTALL)[1]
-    return block.replace("sudo ", "") + "\n"
+def manual(label, page="install"):
+    """The block that a page gives after a '.. test: LABEL' comment."""
+    text = (base.CHECKOUT / f"Documentation/{page}.rst").read_text()
+    block = re.search(rf"^\.\. test: {label}\n.*?::[ \w]*\n\n(.*?)\n(\n|\Z)",
+                      text, re.MULTILINE | re.DOTALL)[1]
+    return textwrap.dedent(block).replace("sudo ", "") + "\n"
 
 
 def as_owner(script):
@@ -124,18 +130,21 @@ def _initrd(root):
 
 
 @contextlib.contextmanager
-def boot(root, initramfs=True, systemd=True, **fields):
+def boot(root, initramfs=True, plain_node=0, **fields):
     """Machines in which the lab loads no RDMA module.
 
-    Without systemd, which is slow to boot, udev runs only in the initramfs.
+    A plain node has no systemd, which is slow to boot, and udev only in the
+    initramfs.
     """
     if initramfs:
         fields["initrd"] = _initrd(root)
-    with Lab(Config(kernel=KERNEL, driver="none", systemd=systemd,
-                    root=root, append=KERNEL_WORDS, **fields)) as lab:
-        # Without systemd the lab covers the root's modules with its own.
-        lab.run("udevadm settle --timeout 600" if systemd
-                else "umount /usr/lib/modules", timeout=600)
+    with Lab(Config(kernel=KERNEL, driver="none", systemd=True, root=root,
+                    append=f"{KERNEL_WORDS} PLAIN_NODE={plain_node}",
+                    **fields)) as lab:
+        for node in lab:
+            # Without systemd the lab covers the root's modules with its own.
+            node.run("umount /usr/lib/modules" if node.number == plain_node
+                     else "udevadm settle --timeout 600", timeout=600)
         yield lab
         problems = lab.problems()
         assert not problems, "\n".join(problems)
@@ -151,16 +160,96 @@ def initramfs_drivers(node):
     return re.findall(r"initramfs: .*/(ib_\w+)/", node.dmesg())
 
 
+def wait_for_udev(node):
+    """It loads the modules for OpenSM and IPoIB, and names the devices."""
+    node.wait_until("[[ -d /sys/module/ib_umad && "
+                    "$(</sys/module/ib_ipoib/initstate) = live ]] && "
+                    "udevadm settle", 300)
+
+
+def interface(node, port=1):
+    """The name of a port's IPoIB interface."""
+    return node.out(f"grep -lx {port - 1} /sys/class/net/ib*/dev_port"
+                    ).split("/")[4]
+
+
 def ping_over_ipoib(lab):
-    """Udev must have loaded the modules for it, and has named the devices."""
     for node in lab:
-        node.wait_until("test -d /sys/module/ib_umad -a "
-                        "-d /sys/module/ib_ipoib && udevadm settle", 300)
+        wait_for_udev(node)
     lab.start_sm()
     lab.wait_active()
     for node in lab:
-        name = node.out("grep -lx 0 /sys/class/net/ib*/dev_port").split("/")[4]
+        name = interface(node)
         node.run(f"ip address replace {node.address}/24 dev {name} && "
                  f"ip link set {name} up")
     ping_both_ways(lab)
     lab.stop_sm()
+
+
+class ManagerHost:
+    """Node 1, which runs Debian's OpenSM units. Nothing here helps them."""
+
+    def __init__(self, lab):
+        self.lab, self.node, self.card = lab, lab[1], Card(lab[1])
+        wait_for_udev(self.node)
+        self.node.run("systemctl unmask opensm")
+
+    def unit(self, port, card=0):
+        return f"opensm@{self.node.guid(port, card):#018x}.service"
+
+    def managers(self):
+        """The process id of each OpenSM, by its port's GUID."""
+        return {int(guid, 16): int(pid) for pid, guid in re.findall(
+            r"(\d+) \S+ --guid (\w+)",
+            self.node.run("pgrep -ax opensm", check=False).stdout)}
+
+    def log_size(self):
+        return sum(map(int, self.node.out(
+            "stat -c %s /var/log/opensm.*.log").split()))
+
+    def restarts(self):
+        """The process ids of the services that are to restart an OpenSM."""
+        return self.node.run("pgrep -f '[i]b_tavor-opensm restart'",
+                             check=False).stdout.split()
+
+    def wait_for_restarts(self):
+        """Wait until nothing is left that could start an OpenSM."""
+        self.node.run("udevadm settle && while systemctl --quiet is-active "
+                      "'ib_tavor-opensm-*'; do sleep 1; done")
+
+    def wait_active(self, ports=(1, 2)):
+        wait_for(lambda: all(self.card.stats()[f"port{port}_state"]
+                             == PORT_ACTIVE for port in ports),
+                 "the ports to become ACTIVE", 60)
+
+    def check_subnet(self):
+        """The peer speaks first: a ping from here would renew its neighbour."""
+        self.wait_active()
+        ping(self.lab[2], self.node.address)
+
+    def fail(self):
+        """Make the card fail, and wait until the driver has started it."""
+        starts = self.card.stats()["cmd_INIT_HCA"]
+        self.card.fault("catastrophic")
+        wait_for(lambda: self.card.stats()["cmd_INIT_HCA"] > starts, "a start")
+
+    def reset(self, times=1):
+        self.node.run(f"for _ in {{1..{times}}}; do "
+                      f"echo 1 >{self.card.path}/reset || exit; done")
+
+    def suspend(self):
+        """Go only as far as freezing the processes, which this root survives.
+
+        The driver has taken the card down by then.
+        """
+        self.node.run("echo 1 >/sys/module/suspend/parameters/pm_test_delay && "
+                      "echo freezer >/sys/power/pm_test && "
+                      "echo mem >/sys/power/state")
+
+    def lose_card(self):
+        """Have the driver leave the card off, and wait for OpenSM's end."""
+        self.card.fault("cmd-fail op=SYS_EN count=0; catastrophic")
+        wait_for(lambda: "left off" in self.node.dmesg(clear=True),
+                 "the driver to give up")
+        self.node.run("udevadm settle")
+        self.card.fault("none")
