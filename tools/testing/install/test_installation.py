@@ -12,8 +12,8 @@ from installation import (ManagerHost, as_owner, boot, checkout, drivers,
                           owner, ping_over_ipoib, release)
 from tavorlab import layers, wait_for
 
-OUR_FILES = ("find /etc /usr/lib* /usr/local /usr/src /usr/share/doc "
-             "/var/lib/dkms -name '*ib[-_]tavor*'; "
+OUR_FILES = ("find /etc /usr /var/lib/dkms -name '*ib[-_]tavor*' "
+             "-o -name 'tavor-check*'; "
              "lsinitramfs /boot/initrd.img-* | sed -n '/ib_tavor/p'")
 CLONE = """
 git init -q
@@ -211,6 +211,14 @@ class TestSubnetComesBack:
         after = host.managers()
         assert after.keys() == before.keys()
         assert not set(after.values()) & set(before.values())
+
+    def test_packaged_tavor_check_passes_and_resets(self, host):
+        output = host.node.out(
+            "/usr/bin/tavor-check --reset --report /tmp/report rc ipoib",
+            timeout=300)
+        assert len(re.findall(r" (?:rc/[12]|reset) +ok", output)) == 5
+        assert "ibp1s0, ib_tavor" in output
+        host.check_subnet()
 
     def test_opensm_waits_for_the_card_unless_it_is_stopped(self, host):
         host.lose_card()
