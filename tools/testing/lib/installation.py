@@ -59,6 +59,13 @@ KERNEL_WORDS = " ".join([
     *(f"systemd.mask={unit}.service" for unit in (
         "srp_daemon", "srp_daemon_port@", "rdma-ndd", "systemd-binfmt",
         "e2scrub_reap"))])
+CLONE = """
+git init -q
+git add .
+git -c user.name=test -c user.email=test@test.invalid commit -q -m test
+git clone -q file://$PWD /tmp/clone
+cd /tmp/clone
+"""
 JOIN_INITRD = """
 mkdir -p more/lab more/scripts
 cp mount-root more/scripts/lab
@@ -108,6 +115,13 @@ export APT_CONFIG=/tmp/apt.conf
 {script}"""
 
 
+def installed(way):
+    """The owner's root, once the manual's commands for that way have run."""
+    script = (CLONE if way == "dkms" else "") + manual(way)
+    return layers.add(owner(), f"the {way} installation", as_owner(script),
+                      checkout())
+
+
 def look(root, script):
     """Run a script, read-only, on the host, and return what it prints."""
     result = subprocess.run(sandbox.wrap(root, ["sh", "-e", "-c", script]),
@@ -155,6 +169,10 @@ def drivers(node):
     """The driver of each card that has one."""
     return node.out("lspci -k -d ::0c06 | "
                     "sed -n 's/.*driver in use: //p'").split()
+
+
+def parameter(node, name, module="ib_tavor"):
+    return node.out(f"cat /sys/module/{module}/parameters/{name}")
 
 
 def initramfs_drivers(node):
