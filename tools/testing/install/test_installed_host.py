@@ -79,7 +79,8 @@ class TestSubnetComesBack:
     @pytest.mark.long
     def test_opensm_that_is_leaving_is_not_restarted(self, host):
         """'systemctl stop opensm' returns before the processes have ended."""
-        host.node.run(f"systemctl stop opensm && echo 1 >{host.card.path}/reset")
+        host.node.run("systemctl stop opensm && "
+                      f"echo 1 >{host.card.path}/reset")
         wait_for(lambda: not host.managers(), "OpenSM to end", 30)
         host.wait_for_restarts()
         assert not host.managers()
@@ -118,8 +119,8 @@ class TestSubnetComesBack:
                           f"{host.card.unbinding}'\n").encode())
         host.wait_for_restarts()
         host.reset()
-        host.node.wait_until(f"grep 'Unable to find requested CA' "
-                             f"/var/log/opensm.*1.log && test -d /run/once")
+        host.node.wait_until("grep 'Unable to find requested CA' "
+                             "/var/log/opensm.*1.log && test -d /run/once")
         host.card.bind()
         host.check_subnet()
         host.node.run(f"rm -r {once} && systemctl daemon-reload")
