@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Event queues that come and go with the objects in use. */
+/* Event queues that grow with the objects in use. */
 
 #include "hmc/eqs.h"
 #include "rig.h"
@@ -20,17 +20,42 @@ static struct tavor_event_counts of_each(u32 events)
 	return (struct tavor_event_counts) { { events, events, events } };
 }
 
-/* Reserves or gives back what it takes to have @events of one set. */
-static int set_reserved(struct tavor_hmc *hmc, enum tavor_event_set set, u32 events)
+/* Reserves one event at a time, until @set has @events. */
+static void reserve_up_to(struct kunit *test, enum tavor_event_set set, u32 events)
 {
-	struct tavor_event_counts change = {};
-	u32 now = hmc->eqs.reserved[set];
+	struct tavor_hmc *hmc = &((struct card *)test->priv)->hmc;
+	struct tavor_event_counts one = {};
+	int err = 0;
 
-	change.of[set] = abs((int)(events - now));
-	if (events > now)
-		return tavor_eqs_reserve(hmc, change);
-	tavor_eqs_unreserve(hmc, change);
-	return 0;
+	one.of[set] = 1;
+	while (!err && hmc->eqs.sets[set].reserved < events)
+		err = tavor_eqs_reserve(hmc, one);
+	KUNIT_ASSERT_EQ(test, err, 0);
+}
+
+/* Growth is for good, so each case has a card of its own. */
+static struct tavor_hmc *start_eqs(struct kunit *test, bool may_grow)
+{
+	static const struct tavor_request defaults = { .log_segment = 3 };
+	static struct tavor_vector vectors[TAVOR_MIN_VECTORS];
+	struct card *card = test->priv;
+	int i;
+
+	KUNIT_ASSERT_EQ(test, card_start(card, &defaults), 0);
+	memset(vectors, 0, sizeof(vectors));
+	for (i = 0; i < TAVOR_MIN_VECTORS; i++)
+		tavor_vector_init(&vectors[i], &card->fw);
+	card->fw.vectors = vectors;
+	card->fw.num_vectors = TAVOR_MIN_VECTORS;
+	card->fw.msix = true;
+	KUNIT_ASSERT_EQ(test, tavor_eqs_create(&card->hmc, may_grow), 0);
+	return &card->hmc;
+}
+
+static void stop_eqs(struct kunit *test)
+{
+	tavor_eqs_destroy(&((struct card *)test->priv)->hmc);
+	card_case_exit(test);
 }
 
 static void note_mapping(struct card *card, const struct card_command *command)
@@ -44,125 +69,90 @@ static void note_mapping(struct card *card, const struct card_command *command)
 
 static void expect_set_to_grow(struct kunit *test, enum tavor_event_set set, u32 types)
 {
-	static const u32 steps[] = { 2049, 3967, 3968, 40000, MOST_EVENTS };
-	struct card *card = ((struct rig *)test->priv)->card;
+	/* A pass holds 64 entries back, and 32 modified QPs may raise two events again. */
+	static const struct {
+		u32 events, eqs, entries;
+	} steps[] = {
+		{ 2049, 1, 16384 }, { 16383 - 128, 1, 16384 },
+		{ 16384 - 128, 2, 1 << 17 }, { MOST_EVENTS, 2, 1 << 17 },
+	};
+	struct card *card = test->priv;
 	struct tavor_hmc *hmc = &card->hmc;
-	u32 step, type, before = hmc->eqs.reserved[set];
+	u32 step, type, before = added_eqs(hmc);
+	struct tavor_event_counts all = {};
 	static u32 eqns[32];
 
 	memset(eqns, 0, sizeof(eqns));
 	card->observer = note_mapping;
 	card->observer_data = eqns;
-	KUNIT_EXPECT_EQ(test, set_reserved(hmc, set, 2048), 0);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
+	reserve_up_to(test, set, 2048);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before);
 
 	for (step = 0; step < ARRAY_SIZE(steps); step++) {
-		/* A pass holds 64 entries back, and 32 modified QPs may raise two events again. */
-		u32 needed = steps[step] + 64 + 64;
 		struct tavor_eq *eq;
 
-		KUNIT_EXPECT_EQ(test, set_reserved(hmc, set, steps[step]), 0);
-		KUNIT_EXPECT_EQ(test, added_eqs(hmc), 1);
-		eq = hmc->eqs.sets[set];
-		KUNIT_EXPECT_GE(test, eq->mask, needed);
-		KUNIT_EXPECT_LT(test, eq->mask, min(2 * needed, 1U << 17));
+		reserve_up_to(test, set, steps[step].events);
+		KUNIT_ASSERT_EQ(test, added_eqs(hmc), before + steps[step].eqs);
+		eq = hmc->eqs.sets[set].eq;
+		KUNIT_EXPECT_EQ(test, eq->mask + 1, steps[step].entries);
 		for (type = 0; type < 32; type++)
 			KUNIT_EXPECT_EQ(test, eqns[type], types & BIT(type) ? eq->eqn : 0);
 	}
 
-	set_reserved(hmc, set, 2000);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 1);
-	set_reserved(hmc, set, before);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
-	/* The command names all of the async EQ's events again, but not CQ errors. */
-	for (type = 0; type < 32; type++)
-		KUNIT_EXPECT_EQ(test, eqns[type], 0x1fc3ae >> type & 1);
+	/* However often a job comes and goes, the events never move again. */
+	memset(eqns, 0, sizeof(eqns));
+	all.of[set] = MOST_EVENTS;
+	tavor_eqs_unreserve(hmc, all);
+	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, all), 0);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before + 2);
+	KUNIT_EXPECT_NULL(test, memchr_inv(eqns, 0, sizeof(eqns)));
 	card->observer = NULL;
 }
 
 static void events_of_qps_move_to_eqs_that_hold_them(struct kunit *test)
 {
+	start_eqs(test, true);
 	expect_set_to_grow(test, TAVOR_EVENTS_FAILURE, BIT(5) | BIT(0x10) | BIT(0x11) | BIT(0x13));
 	expect_set_to_grow(test, TAVOR_EVENTS_PROGRESS, BIT(2) | BIT(3) | BIT(0x12) | BIT(0x14));
 	expect_set_to_grow(test, TAVOR_EVENTS_MIGRATION, BIT(1) | BIT(7));
 }
 
-static void objects_reserve_what_they_can_raise(struct kunit *test)
-{
-	struct rig *rig = test->priv;
-	u32 *reserved = rig->card->hmc.eqs.reserved, before[TAVOR_NUM_EVENT_SETS];
-
-	memcpy(before, reserved, sizeof(before));
-	rig_qp(rig, IB_QPT_RC, 1, rig_srq(rig, 1, 1));
-	rig_qp(rig, IB_QPT_UD, 1, NULL);
-	KUNIT_EXPECT_EQ(test, reserved[0], before[0] + 2 + 1);
-	KUNIT_EXPECT_EQ(test, reserved[1], before[1] + 1 + 2 + 1);
-	KUNIT_EXPECT_EQ(test, reserved[2], before[2] + 2);
-}
-
-static void count_event(struct ib_event *event, void *count)
-{
-	++*(int *)count;
-}
-
-static void pending_events_leave_before_their_room_does(struct kunit *test)
-{
-	struct rig *rig = test->priv;
-	struct ib_srq *srq = rig_srq(rig, 1, 1);
-	struct tavor_hmc *hmc = &rig->card->hmc;
-	struct tavor_eq **eq = &hmc->eqs.sets[TAVOR_EVENTS_PROGRESS];
-	static int events;
-
-	events = 0;
-	srq->event_handler = count_event;
-	srq->srq_context = &events;
-	KUNIT_ASSERT_EQ(test, tavor_eqs_reserve(hmc, of_each(3000)), 0);
-	rig_write_event(*eq, 0x14, to_srq(srq)->srqn);
-	KUNIT_ASSERT_EQ(test, tavor_eqs_reserve(hmc, of_each(3000)), 0);
-	KUNIT_EXPECT_EQ(test, events, 1);
-
-	rig_write_event(*eq, 0x14, to_srq(srq)->srqn);
-	tavor_eqs_begin_modify(hmc);
-	KUNIT_EXPECT_EQ(test, events, 2);
-	tavor_eqs_end_modify(hmc);
-
-	rig_write_event(*eq, 0x14, to_srq(srq)->srqn);
-	tavor_eqs_unreserve(hmc, of_each(6000));
-	KUNIT_EXPECT_EQ(test, events, 3);
-}
-
 static void refused_growth_loses_nothing(struct kunit *test)
 {
-	struct card *card = ((struct rig *)test->priv)->card;
-	struct tavor_hmc *hmc = &card->hmc;
-	u32 skip, before = hmc->eqs.reserved[0], keys = tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]);
+	struct tavor_hmc *hmc = start_eqs(test, true);
+	u32 skip, keys = tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]);
+	const struct tavor_event_counts events = { { 3000 } };
 
-	/* For each set: WRITE_MTT, SW2HW_MPT, SW2HW_EQ and MAP_EQ */
-	for (skip = 0; skip < 12; skip++) {
-		card_refuse(card, skip, 0x01);
-		KUNIT_ASSERT_EQ_MSG(test, tavor_eqs_reserve(hmc, of_each(3000)), -EIO, "%u", skip);
-		KUNIT_EXPECT_EQ(test, hmc->eqs.reserved[0], before);
-		tavor_eqs_unreserve(hmc, of_each(0));
-		KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
-		KUNIT_EXPECT_EQ(test, tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]), keys);
+	/* WRITE_MTT, SW2HW_MPT, SW2HW_EQ and MAP_EQ. The EQ is kept for the next try. */
+	for (skip = 0; skip < 4; skip++) {
+		card_refuse(test->priv, skip, 0x01);
+		KUNIT_ASSERT_EQ_MSG(test, tavor_eqs_reserve(hmc, events), -EIO, "%u", skip);
+		KUNIT_EXPECT_EQ(test, hmc->eqs.sets[0].reserved, 0);
+		KUNIT_EXPECT_NULL(test, hmc->eqs.sets[0].eq);
+		KUNIT_EXPECT_EQ(test, added_eqs(hmc), skip / 3);
+		KUNIT_EXPECT_EQ(test, tavor_ids_used(&hmc->ids[TAVOR_ID_MPT]), keys + skip / 3);
 	}
+	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, events), 0);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 1);
 }
 
-static void fixed_eq_refuses_what_it_cannot_hold(struct kunit *test)
+static void fixed_eq_holds_the_qps_that_are_promised(struct kunit *test)
 {
-	struct tavor_hmc *hmc = &((struct rig *)test->priv)->card->hmc;
+	struct tavor_hmc *hmc = start_eqs(test, false);
+	u32 entries = hmc->fw->cq_error_eq->mask + 1;
+	u32 needed = 2 * tavor_eqs_max_qps(hmc) + 4 + 1000;
 
-	hmc->eqs.grows = false;
-	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, of_each(hmc->eqs.async->mask / 3)), -ENOMEM);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
-	hmc->eqs.grows = true;
+	KUNIT_EXPECT_GT(test, tavor_eqs_max_qps(hmc), 10000);
+	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, of_each(needed)), 0);
+	KUNIT_EXPECT_LT(test, 3 * needed + 65536, entries);
+	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, of_each(100)), -ENOMEM);
 }
 
 KUNIT_DEFINE_ACTION_WRAPPER(free_array, kvfree, const void *);
 
 static void each_cq_has_room_for_its_events(struct kunit *test)
 {
-	struct tavor_hmc *hmc = &((struct rig *)test->priv)->card->hmc;
+	struct tavor_hmc *hmc = start_eqs(test, true);
 	struct tavor_eq **eqs = kvzalloc_objs(*eqs, MANY_CQS);
 	u32 i, events[8] = {};
 
@@ -178,18 +168,68 @@ static void each_cq_has_room_for_its_events(struct kunit *test)
 
 	while (i--)
 		tavor_eqs_remove_cq(hmc, eqs[i]);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
+	KUNIT_EXPECT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0), eqs[0]);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 2);
 }
 
-static struct kunit_case cases[] = {
+static struct kunit_case growth_cases[] = {
 	KUNIT_CASE(events_of_qps_move_to_eqs_that_hold_them),
-	KUNIT_CASE(objects_reserve_what_they_can_raise),
-	KUNIT_CASE(pending_events_leave_before_their_room_does),
 	KUNIT_CASE(refused_growth_loses_nothing),
-	KUNIT_CASE(fixed_eq_refuses_what_it_cannot_hold),
+	KUNIT_CASE(fixed_eq_holds_the_qps_that_are_promised),
 	KUNIT_CASE(each_cq_has_room_for_its_events),
 	{}
 };
 
-static struct kunit_suite suite = RIG_SUITE("tavor_eqs", cases);
-kunit_test_suite(suite);
+static struct kunit_suite growth_suite = {
+	.name = "tavor_eq_growth",
+	.init = card_case_init,
+	.exit = stop_eqs,
+	.test_cases = growth_cases,
+};
+
+static void objects_reserve_what_they_can_raise(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct tavor_set_room *sets = rig->card->hmc.eqs.sets, before[TAVOR_NUM_EVENT_SETS];
+
+	memcpy(before, sets, sizeof(before));
+	rig_qp(rig, IB_QPT_RC, 1, rig_srq(rig, 1, 1));
+	rig_qp(rig, IB_QPT_UD, 1, NULL);
+	KUNIT_EXPECT_EQ(test, sets[0].reserved, before[0].reserved + 2 + 1);
+	KUNIT_EXPECT_EQ(test, sets[1].reserved, before[1].reserved + 1 + 2 + 1);
+	KUNIT_EXPECT_EQ(test, sets[2].reserved, before[2].reserved + 2);
+}
+
+static void count_event(struct ib_event *event, void *count)
+{
+	++*(int *)count;
+}
+
+static void modification_waits_for_the_events_of_old_and_new_eqs(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	struct ib_srq *srq = rig_srq(rig, 1, 1);
+	struct tavor_hmc *hmc = &rig->card->hmc;
+	static int events;
+
+	events = 0;
+	srq->event_handler = count_event;
+	srq->srq_context = &events;
+	KUNIT_ASSERT_EQ(test, tavor_eqs_reserve(hmc, of_each(3000)), 0);
+	rig_write_event(tavor_first_eq(hmc->fw, TAVOR_VECTOR_ASYNC), 0x14, to_srq(srq)->srqn);
+	rig_write_event(hmc->eqs.sets[TAVOR_EVENTS_PROGRESS].eq, 0x14, to_srq(srq)->srqn);
+
+	tavor_eqs_begin_modify(hmc);
+	KUNIT_EXPECT_EQ(test, events, 2);
+	tavor_eqs_end_modify(hmc);
+	tavor_eqs_unreserve(hmc, of_each(3000));
+}
+
+static struct kunit_case object_cases[] = {
+	KUNIT_CASE(objects_reserve_what_they_can_raise),
+	KUNIT_CASE(modification_waits_for_the_events_of_old_and_new_eqs),
+	{}
+};
+
+static struct kunit_suite object_suite = RIG_SUITE("tavor_eqs", object_cases);
+kunit_test_suites(&growth_suite, &object_suite);

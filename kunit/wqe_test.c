@@ -293,6 +293,25 @@ static void wqe_of_qp0(struct kunit *test)
 	EXPECT_BITS(test, rig_doorbell(rig, DB_SEND), 0x04, 31, 8, 1024);
 }
 
+/* The marker has whole headers, to LID 0, and then only the ICRC. */
+static void wqe_of_a_special_qps_drain_marker(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	int qpn;
+
+	for (qpn = 0; qpn < 2; qpn++) {
+		struct ib_qp *qp = tavor_port(rig->ib, 1)->trap_agents[qpn]->qp;
+		void *wqe;
+
+		expect_refusal(test, qp, request(test, IB_WR_RDMA_WRITE, 0), -EINVAL);
+		to_qp(qp)->state = IB_QPS_ERR;
+		wqe = post(test, qp, request(test, IB_WR_RDMA_WRITE, 0), 0x0a, 4);
+		to_qp(qp)->state = IB_QPS_RTS;
+		EXPECT_WORDS(test, wqe + 12, 0, 0x8000001c, qpn ? 0x00020000 : 0xf0020000, 8 << 16,
+			     0x6400ffff, 0, ANY, 0, qpn, 0x80000004, 0);
+	}
+}
+
 static void second_qp0_is_refused_and_harms_nothing(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -426,6 +445,7 @@ static struct kunit_case wqe_cases[] = {
 	KUNIT_CASE(wqe_chain_that_fills_the_ring_ends),
 	KUNIT_CASE(wqe_chain_ends_before_a_bad_request),
 	KUNIT_CASE(wqe_of_qp0),
+	KUNIT_CASE(wqe_of_a_special_qps_drain_marker),
 	KUNIT_CASE(second_qp0_is_refused_and_harms_nothing),
 	KUNIT_CASE(wqe_of_qp1_with_a_grh),
 	KUNIT_CASE(wqe_receive_list),

@@ -90,6 +90,7 @@ def test_firmware_that_cannot_move_events_gets_fixed_queues(card, fault):
     assert log.count("card stopped") == 0
     card.check_works()
     assert card.stats()["eqs"] == 3
+    assert re.search(r"max_qp:\s+10\d{3}\n", card.node.out("ibv_devinfo -v"))
     probe_without_fault(card)
 
 

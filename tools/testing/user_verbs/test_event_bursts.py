@@ -15,7 +15,7 @@ pytestmark = pytest.mark.lab(nodes=1)
 def burst(node, case, qps, events_each):
     """Return how many QPs took part. The EQs must hold all their events."""
     card = Card(node)
-    before, actions, held = card.holdings(), masking(node), {}
+    before, actions, held = card.stats(), masking(node), {}
 
     def mask():
         actions["mask"]()
@@ -30,8 +30,10 @@ def burst(node, case, qps, events_each):
     result, = converse((node, f"verbs-burst {case} {qps}"), timeout=900,
                        mask=mask, unmask=unmask)
     assert card.stats()["eq_overflows"] == card.counter("card_failures") == 0
-    card.check_holds(before)
-    assert held["eqs"] > card.stats()["eqs"]
+    # The EQs that were added stay, each with its region.
+    after = card.stats()
+    assert after["objects"] - before["objects"] == \
+        2 * (held["eqs"] - before["eqs"])
     return int(re.search(r"(\d+) QPs", result.stdout)[1])
 
 

@@ -3,9 +3,9 @@
  * DOC: Event queues
  *
  * One interrupt vector takes asynchronous events, one takes command completions,
- * and the others are completion vectors. Each serves one EQ, or more while many
- * objects exist. Handlers run under their vector's lock, so whoever hides an
- * object from them and then calls tavor_events_sync() may free it.
+ * and the others are completion vectors. Each serves one EQ, or more once there
+ * have been many objects. Handlers run under their vector's lock, so whoever hides
+ * an object from them and then calls tavor_events_sync() may free it.
  *
  * An EQ interrupts once, and then waits to be armed again. Each interrupt ends
  * by telling the card the consumer index and arming. The card then fires for any
@@ -94,7 +94,7 @@ static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 	}
 
-	if (!tavor_failed(fw) && !eq->released) {
+	if (!tavor_failed(fw)) {
 		if (handled)
 			fw->ops->eq_update_ci(eq);
 		if (fired && handled < TAVOR_EQ_BUDGET)
@@ -300,21 +300,17 @@ int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 	return 0;
 }
 
-/* Every event that the card has written to the EQ is still delivered. */
+/* Call with the interrupts freed. */
 void tavor_eq_destroy(struct tavor_eq *eq)
 {
 	struct tavor_vector *vector = eq->vector;
 
-	spin_lock_irq(&vector->lock);
-	eq->released = true;
-	spin_unlock_irq(&vector->lock);
-
-	tavor_cmd_hw2sw(eq->fw, TAVOR_CMD_HW2SW_EQ, eq->eqn);
-	tavor_vector_drain_by_work(vector);
-
+	/* The backlog work may still run, and must ring no doorbell for a released EQ. */
 	spin_lock_irq(&vector->lock);
 	list_del(&eq->entry);
 	WRITE_ONCE(vector->eq_bits, vector->eq_bits & ~BIT_ULL(eq->eqn));
 	WRITE_ONCE(vector->entries, vector->entries - (eq->mask + 1));
 	spin_unlock_irq(&vector->lock);
+
+	tavor_cmd_hw2sw(eq->fw, TAVOR_CMD_HW2SW_EQ, eq->eqn);
 }

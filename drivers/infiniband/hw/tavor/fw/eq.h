@@ -52,7 +52,7 @@ struct tavor_eq {
 	u32 cons_index;		/* free-running */
 	u32 mask;
 	u32 eqn;
-	bool released;		/* The card is giving it back, so it takes no doorbell. */
+	u64 events;		/* the types that are mapped to it, on the async vector */
 };
 
 struct tavor_eq_params {
@@ -78,7 +78,7 @@ int tavor_events_start(struct tavor_fw *fw);
 void tavor_events_stop(struct tavor_fw *fw);
 int tavor_events_prove_eq(struct tavor_eq *eq);
 int tavor_events_add_cq_error_eq(struct tavor_fw *fw);
-int tavor_events_move(struct tavor_eq *eq, unsigned long sets);
+int tavor_events_move(struct tavor_eq *eq, enum tavor_event_set set);
 
 static inline struct tavor_vector *tavor_comp_vector(struct tavor_fw *fw, u32 comp_vector)
 {

@@ -25,7 +25,7 @@
 #define PATH_EVENTS	(EVENT(PATH_MIGRATED) | EVENT(MIGRATION_FAILED))
 #define DEVICE_EVENTS	(EVENT(DEVICE_FATAL) | EVENT(PORT_CHANGE) | EVENT(ECC_ERROR) | \
 			 EVENT(EQ_OVERFLOW))
-#define ALL_SETS	GENMASK(TAVOR_NUM_EVENT_SETS - 1, 0)
+#define ASYNC_EVENTS	(FAILURE_EVENTS | PROGRESS_EVENTS | PATH_EVENTS | DEVICE_EVENTS)
 
 static irqreturn_t tavor_msix_interrupt(int irq, void *vector)
 {
@@ -100,25 +100,31 @@ static void tavor_free_irqs(struct tavor_fw *fw)
 	}
 }
 
-/* All the events of an EQ on the async vector that has these @sets */
-static u64 tavor_async_events(const struct tavor_eq *eq, unsigned long sets)
+/* Once for each EQ: no source says whether MAP_EQ adds to an EQ's events or replaces them. */
+static int tavor_map_async_events(struct tavor_eq *eq, u64 events)
 {
-	static const u64 of_set[TAVOR_NUM_EVENT_SETS] = {
-		[TAVOR_EVENTS_FAILURE] = FAILURE_EVENTS,
-		[TAVOR_EVENTS_PROGRESS] = PROGRESS_EVENTS,
-		[TAVOR_EVENTS_MIGRATION] = PATH_EVENTS,
-	};
-	struct tavor_fw *fw = eq->fw;
-	u64 events = 0;
-	int set;
+	struct tavor_eq *other;
+	int err;
 
-	if (eq == tavor_first_eq(fw, TAVOR_VECTOR_ASYNC))
-		events |= DEVICE_EVENTS;
-	if (eq == fw->cq_error_eq)
-		events |= EVENT(CQ_ERROR);
-	for_each_set_bit(set, &sets, TAVOR_NUM_EVENT_SETS)
-		events |= of_set[set];
-	return fw->caps.flags & TAVOR_CAP_SRQ ? events : events & ~SRQ_EVENTS;
+	if (!(eq->fw->caps.flags & TAVOR_CAP_SRQ))
+		events &= ~SRQ_EVENTS;
+	err = tavor_cmd_map_events(eq->fw, eq->eqn, events);
+	if (err)
+		return err;
+
+	list_for_each_entry(other, &eq->vector->eqs, entry)
+		other->events &= ~events;
+	eq->events = events;
+	return 0;
+}
+
+static void tavor_unmap_async_events(struct tavor_fw *fw)
+{
+	struct tavor_eq *eq;
+
+	list_for_each_entry_reverse(eq, &fw->vectors[TAVOR_VECTOR_ASYNC].eqs, entry)
+		if (eq->events)
+			tavor_cmd_unmap_events(fw, eq->eqn, eq->events);
 }
 
 static bool tavor_vector_has_interrupted(const struct tavor_vector *vector)
@@ -189,13 +195,16 @@ int tavor_events_prove_eq(struct tavor_eq *eq)
 	return 0;
 }
 
-/*
- * From here on, these event @sets go to @eq. They must include those that it has
- * already, since no source says whether MAP_EQ adds to an EQ's events or replaces them.
- */
-int tavor_events_move(struct tavor_eq *eq, unsigned long sets)
+/* From here on, the events of @set go to @eq, a new EQ on the async vector. */
+int tavor_events_move(struct tavor_eq *eq, enum tavor_event_set set)
 {
-	return tavor_cmd_map_events(eq->fw, eq->eqn, tavor_async_events(eq, sets));
+	static const u64 events[TAVOR_NUM_EVENT_SETS] = {
+		[TAVOR_EVENTS_FAILURE] = FAILURE_EVENTS,
+		[TAVOR_EVENTS_PROGRESS] = PROGRESS_EVENTS,
+		[TAVOR_EVENTS_MIGRATION] = PATH_EVENTS,
+	};
+
+	return tavor_map_async_events(eq, events[set]);
 }
 
 /*
@@ -208,7 +217,7 @@ int tavor_events_add_cq_error_eq(struct tavor_fw *fw)
 
 	if (eq == tavor_first_eq(fw, TAVOR_VECTOR_ASYNC))
 		return 0;
-	return tavor_events_prove_eq(eq) ?: tavor_events_move(eq, 0);
+	return tavor_events_prove_eq(eq) ?: tavor_map_async_events(eq, EVENT(CQ_ERROR));
 }
 
 /**
@@ -228,7 +237,8 @@ int tavor_events_start(struct tavor_fw *fw)
 	if (err)
 		return err;
 
-	err = tavor_events_move(async, ALL_SETS);
+	err = tavor_map_async_events(async, async == fw->cq_error_eq ?
+				     ASYNC_EVENTS | EVENT(CQ_ERROR) : ASYNC_EVENTS);
 	if (err)
 		goto err_irqs;
 	err = tavor_cmd_map_events(fw, commands->eqn, COMMAND_EVENTS);
@@ -244,7 +254,7 @@ int tavor_events_start(struct tavor_fw *fw)
 err_commands:
 	tavor_cmd_unmap_events(fw, commands->eqn, COMMAND_EVENTS);
 err_async:
-	tavor_cmd_unmap_events(fw, async->eqn, tavor_async_events(async, ALL_SETS));
+	tavor_unmap_async_events(fw);
 err_irqs:
 	tavor_free_irqs(fw);
 	return err;
@@ -252,13 +262,9 @@ err_irqs:
 
 void tavor_events_stop(struct tavor_fw *fw)
 {
-	struct tavor_eq *async = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
-
 	tavor_cmdq_use_polling(fw);
 	tavor_cmd_unmap_events(fw, tavor_first_eq(fw, TAVOR_VECTOR_COMMAND)->eqn, COMMAND_EVENTS);
-	if (fw->cq_error_eq != async)
-		tavor_cmd_unmap_events(fw, fw->cq_error_eq->eqn, EVENT(CQ_ERROR));
-	tavor_cmd_unmap_events(fw, async->eqn, tavor_async_events(async, ALL_SETS));
+	tavor_unmap_async_events(fw);
 	tavor_free_irqs(fw);
 }
 

@@ -5,7 +5,8 @@
  * An EQ that overflows stops the card, and any process can make all its objects
  * raise their events at once. So each QP, SRQ and CQ reserves entries when it is
  * created. EQs for full tables would take up to 4 MiB each and cannot be resized,
- * so the first ones are small, and larger ones exist only while they are needed.
+ * so the first ones are small, and larger ones are added when they are needed. All
+ * stay until the card stops, since no shipped driver frees an EQ under traffic.
  *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
  * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
@@ -13,9 +14,9 @@
  *
  * The events of QPs and SRQs go where their type is mapped. The types form three
  * sets, each with a share of the async EQ. A set that outgrows it moves to an EQ of
- * its own, which is replaced as it fills up. A QP has at most two events in each
- * set, so with the default tables no EQ is larger than ib_mthca's largest. Events
- * of different sets can overtake each other.
+ * its own, and from there to one that holds a full table's events. It never moves
+ * back. A QP has at most two events in each set, so with the default tables no EQ
+ * is larger than ib_mthca's largest. Events in different EQs can overtake each other.
  *
  * No shipped driver moves an event, so the start proves that this works. If it does
  * not, each vector has one large EQ, and an object that finds no room is refused.
@@ -34,17 +35,22 @@
 /* Its entries for the events of ports and of the device */
 #define DEVICE_SHARE		1000
 
+/* The first EQ that a set has to itself */
+#define SET_ENTRIES		16384
+
+/* The most that a QP can have in one set. An SRQ has one. */
+#define QP_EVENTS		2
 /* Each modification in progress can let one object raise its events a second time. */
 #define MAX_MODIFYING		32
-#define MODIFYING_EVENTS	(2 * MAX_MODIFYING)
+#define MODIFYING_EVENTS	(QP_EVENTS * MAX_MODIFYING)
 
 /* A completion vector's first EQ, the log of the growth to its next, and how many it may have */
 #define COMPLETION_ENTRIES	2048
 #define COMPLETION_LOG_GROWTH	3
 #define COMPLETION_EQS		3
 
-/* The async vector's further EQs: for CQ errors, for each set, and one being replaced */
-#define MORE_ASYNC_EQS		(1 + TAVOR_NUM_EVENT_SETS + 1)
+/* The async vector's further EQs: one for CQ errors, and two for each set */
+#define MORE_ASYNC_EQS		(1 + 2 * TAVOR_NUM_EVENT_SETS)
 
 struct tavor_hmc_eq {
 	struct tavor_eq eq;
@@ -109,11 +115,16 @@ static void tavor_eq_free(struct tavor_hmc *hmc, struct tavor_eq *eq)
 	kfree(to_hmc_eq(eq));
 }
 
+static u32 tavor_max_objects(const struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	const struct tavor_table *table = tavor_hmc_table(hmc, id);
+
+	return table->count - table->reserved;
+}
+
 static u32 tavor_max_cqs(const struct tavor_hmc *hmc)
 {
-	const struct tavor_table *cqs = tavor_hmc_table(hmc, TAVOR_TABLE_CQ);
-
-	return cqs->count - cqs->reserved;
+	return tavor_max_objects(hmc, TAVOR_TABLE_CQ);
 }
 
 /* The size of a completion vector's EQ, given how many it has. Its last one holds every CQ. */
@@ -152,70 +163,51 @@ struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector)
 	return eq;
 }
 
-/* Waits until the first EQ is half free, or one CQ could make and free an EQ again and again. */
-static void tavor_free_unused_eqs(struct tavor_hmc *hmc, struct tavor_vector *vector)
-{
-	struct tavor_eq *next, *eq = list_first_entry(&vector->eqs, struct tavor_eq, entry);
-
-	if (!tavor_eq_holds(eq, 2 * to_hmc_eq(eq)->cqs))
-		return;
-	list_for_each_entry_safe_continue(eq, next, &vector->eqs, entry)
-		if (!to_hmc_eq(eq)->cqs)
-			tavor_eq_free(hmc, eq);
-}
-
 /* Call once the CQ's last events have been handled. */
 void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
 {
 	mutex_lock(&hmc->eqs.lock);
 	to_hmc_eq(eq)->cqs--;
-	tavor_free_unused_eqs(hmc, eq->vector);
 	mutex_unlock(&hmc->eqs.lock);
 }
 
-/* On success, frees the EQ that the set had to itself. */
-static int tavor_move_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
-				struct tavor_eq *to)
+static u32 tavor_next_set_entries(struct tavor_hmc *hmc, const struct tavor_set_room *room)
 {
-	struct tavor_eq_pool *pool = &hmc->eqs;
-	unsigned long sets = BIT(set);
-	int i, err;
+	u32 all = tavor_eq_entries_for(QP_EVENTS * tavor_max_objects(hmc, TAVOR_TABLE_QP) +
+				       tavor_max_objects(hmc, TAVOR_TABLE_SRQ) + MODIFYING_EVENTS);
 
-	for (i = 0; i < TAVOR_NUM_EVENT_SETS; i++)
-		if (pool->sets[i] == to)
-			sets |= BIT(i);
-	err = tavor_events_move(to, sets);
-	if (err)
-		return err;
-
-	if (pool->sets[set] != pool->async)
-		tavor_eq_free(hmc, pool->sets[set]);
-	pool->sets[set] = to;
-	return 0;
+	return room->eq ? all : min_t(u32, all, SET_ENTRIES);
 }
 
-static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set, u32 events)
+static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set, u32 more)
 {
 	struct tavor_eq_pool *pool = &hmc->eqs;
-	struct tavor_eq *eq = pool->sets[set];
+	struct tavor_set_room *room = &pool->sets[set];
+	u32 events = room->reserved + more;
 	int err;
 
-	if (eq == pool->async ? events <= pool->async_share :
-				tavor_eq_holds(eq, events + MODIFYING_EVENTS))
+	if (room->eq ? tavor_eq_holds(room->eq, events + MODIFYING_EVENTS) :
+		       events <= pool->async_share)
 		return 0;
 	if (!pool->grows) {
 		dev_dbg(hmc->fw->dev, "the async EQ has no room for another object's events\n");
 		return -ENOMEM;
 	}
 
-	eq = tavor_eq_alloc(hmc, pool->async->vector,
-			    tavor_eq_entries_for(events + MODIFYING_EVENTS));
-	if (IS_ERR(eq))
-		return PTR_ERR(eq);
-	err = tavor_move_event_set(hmc, set, eq);
+	if (!room->next) {
+		struct tavor_eq *eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[TAVOR_VECTOR_ASYNC],
+						     tavor_next_set_entries(hmc, room));
+
+		if (IS_ERR(eq))
+			return PTR_ERR(eq);
+		room->next = eq;
+	}
+	err = tavor_events_move(room->next, set);
 	if (err)
-		tavor_eq_free(hmc, eq);
-	return err;
+		return err;
+	room->eq = room->next;
+	room->next = NULL;
+	return 0;
 }
 
 /* Makes room for the events of a new QP or SRQ. */
@@ -226,26 +218,34 @@ int tavor_eqs_reserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
 
 	mutex_lock(&pool->lock);
 	for (set = 0; !err && set < TAVOR_NUM_EVENT_SETS; set++)
-		err = tavor_grow_event_set(hmc, set, pool->reserved[set] + events.of[set]);
+		err = tavor_grow_event_set(hmc, set, events.of[set]);
 	for (set = 0; !err && set < TAVOR_NUM_EVENT_SETS; set++)
-		pool->reserved[set] += events.of[set];
+		pool->sets[set].reserved += events.of[set];
 	mutex_unlock(&pool->lock);
 	return err;
 }
 
-/* Call once the object's last events have been handled. A set that will not move back stays. */
+/* Call once the object's last events have been handled. */
 void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
 {
 	struct tavor_eq_pool *pool = &hmc->eqs;
 	int set;
 
 	mutex_lock(&pool->lock);
-	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++) {
-		pool->reserved[set] -= events.of[set];
-		if (pool->sets[set] != pool->async && pool->reserved[set] <= pool->async_share / 2)
-			tavor_move_event_set(hmc, set, pool->async);
-	}
+	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++)
+		pool->sets[set].reserved -= events.of[set];
 	mutex_unlock(&pool->lock);
+}
+
+/* How many QPs find room for their events, whatever their type and however many SRQs exist */
+u32 tavor_eqs_max_qps(const struct tavor_hmc *hmc)
+{
+	u32 share = hmc->eqs.async_share;
+
+	if (hmc->eqs.grows)
+		return U32_MAX;
+	share -= min(tavor_max_objects(hmc, TAVOR_TABLE_SRQ), share / 2);
+	return share / QP_EVENTS - TAVOR_SPECIAL_QPS;
 }
 
 /*
@@ -309,11 +309,7 @@ int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow)
 			goto err_eqs;
 	}
 
-	pool->async = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
-	for (i = 0; i < TAVOR_NUM_EVENT_SETS; i++)
-		pool->sets[i] = pool->async;
-
-	eq = pool->async;
+	eq = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
 	if (pool->grows)
 		eq = tavor_eq_alloc(hmc, eq->vector, tavor_eq_entries_for(tavor_max_cqs(hmc)));
 	if (IS_ERR(eq))

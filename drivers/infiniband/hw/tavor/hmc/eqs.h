@@ -6,7 +6,7 @@
 #include "hmc/hmc.h"
 
 /* More would leave no EQ number for each completion vector to grow with. */
-#define TAVOR_MAX_VECTORS	30
+#define TAVOR_MAX_VECTORS	29
 
 /* How many events of each set an object can raise until it is next modified */
 struct tavor_event_counts {
@@ -20,6 +20,7 @@ struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector);
 void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq);
 int tavor_eqs_reserve(struct tavor_hmc *hmc, struct tavor_event_counts events);
 void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events);
+u32 tavor_eqs_max_qps(const struct tavor_hmc *hmc);
 void tavor_eqs_begin_modify(struct tavor_hmc *hmc);
 void tavor_eqs_end_modify(struct tavor_hmc *hmc);
 

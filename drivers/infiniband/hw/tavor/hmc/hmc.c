@@ -6,6 +6,7 @@
 #include <trace/events/tavor.h>
 
 #include "fw/uar.h"
+#include "hmc/eqs.h"
 #include "hmc/hmc.h"
 #include "hmc/mcg.h"
 
@@ -210,7 +211,7 @@ void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *c
 		.region_pages = (u64)mtt.largest_free * tavor_pages_per_segment(hmc),
 		.regions = min(tavor_ids_available(&hmc->ids[TAVOR_ID_MPT]),
 			       hmc->pool.size - mtt.used),
-		.qps = tavor_ids_available(&hmc->ids[TAVOR_ID_QP]),
+		.qps = min(tavor_ids_available(&hmc->ids[TAVOR_ID_QP]), tavor_eqs_max_qps(hmc)),
 		.cqs = tavor_ids_available(&hmc->ids[TAVOR_ID_CQ]),
 		.srqs = tavor_ids_available(&hmc->ids[TAVOR_ID_SRQ]),
 		.pds = tavor_ids_available(&hmc->ids[TAVOR_ID_PD]),

@@ -56,20 +56,25 @@ struct tavor_groups {
 	u32 count;
 };
 
+/* Where a set of events goes */
+struct tavor_set_room {
+	u32 reserved;
+	struct tavor_eq *eq;	/* NULL for the async EQ */
+	struct tavor_eq *next;	/* the one that it has failed to move to */
+};
+
 /* The event queues: see eqs.c */
 struct tavor_eq_pool {
 	bool grows;
 	u32 per_comp_vector;	/* the most EQs on one */
-	struct tavor_eq *async;
-	u32 async_share;	/* the entries that each set has in it */
+	u32 async_share;	/* the entries that each set has in the async EQ */
 	/* counts the modifications that processes may have in progress */
 	struct semaphore modifying;
 
-	/* protects the fields below, and is held to add an EQ to a vector or to remove one */
+	/* protects the fields below, and is held to add an EQ to a vector */
 	struct mutex lock;
 	DECLARE_BITMAP(numbers, TAVOR_MAX_EQS);
-	struct tavor_eq *sets[TAVOR_NUM_EVENT_SETS];	/* where each goes now */
-	u32 reserved[TAVOR_NUM_EVENT_SETS];
+	struct tavor_set_room sets[TAVOR_NUM_EVENT_SETS];
 };
 
 struct tavor_hmc {
