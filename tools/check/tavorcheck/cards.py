@@ -68,6 +68,12 @@ class Port:
         """An attribute such as '0x1f' or '4: ACTIVE', as a number."""
         return int(self.attribute(name).partition(":")[0], 0)
 
+    def table(self, name: str) -> list[int]:
+        """All the 'gids' or the 'pkeys'."""
+        files = (self.card.device / f"ports/{self.number}/{name}").iterdir()
+        return [int(read(path).replace(":", ""), 16)
+                for path in sorted(files, key=lambda path: int(path.name))]
+
     @property
     def gid(self) -> bytes:
         return bytes.fromhex(self.attribute("gids/0").replace(":", ""))

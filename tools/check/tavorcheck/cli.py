@@ -12,7 +12,7 @@ from typing import Callable, NoReturn, Sequence
 from . import cards, plan
 from .cards import Card
 from .child import Outcome, Verdict
-from .report import PROGRAMS, Report
+from .report import PROGRAMS, Report, driver_facts, host_facts
 
 DEFAULT_SECONDS = 30
 MAX_SECONDS = 86400
@@ -101,10 +101,13 @@ def main() -> int:
         # Root must not follow a link that someone has left under our name.
         with open(path, "w" if options.report else "x",
                   encoding="utf-8") as file:
-            tally = Tally(Report(file, found))
+            report = Report(file, found)
+            report.add_facts(host_facts(found), options.timeout)
+            report.write("\n== Checks\n")
+            tally = Tally(report)
             _check(found, options, tally)
             tally.sum_up()
-            tally.report.add_facts(options.timeout)
+            report.add_facts(driver_facts(found), options.timeout)
     except OSError as error:
         _refuse(f"cannot write the report: {error}")
     except KeyboardInterrupt:

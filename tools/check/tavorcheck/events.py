@@ -2,13 +2,16 @@
 """Checks of interrupts. Their events come from QP transitions, with no link."""
 
 from pyverbs.cq import CQ, CompChannel
-from pyverbs.qp import QPAttr
+from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
+from pyverbs.srq import SRQ, SrqAttr, SrqInitAttr
 
 from .cards import Card
-from .outcome import blocking_for, expect
+from .outcome import Skipped, blocking_for, expect
 from .verbs import DEPTH, IBV, Device, End
 
 ROUNDS = 4
+#: On an SRQ, these outgrow ib_tavor's first event queue.
+MANY_QPS = 1030
 
 
 def vectors(card: Card) -> str:
@@ -28,16 +31,38 @@ def vectors(card: Card) -> str:
                 flushed = end.completion("a flush", IBV.WC_WR_FLUSH_ERR)
                 expect("the wr_id of a flush", flushed.wr_id, number)
                 end.qp.modify(QPAttr(IBV.QPS_RESET), IBV.QP_STATE)
-    return f"{ROUNDS} completion events on each of {count}"
+    kind = "MSI-X" if (card.path / "msi_irqs").exists() else "INTx"
+    return f"{kind}, {ROUNDS} completion events on each of {count}"
+
+
+def _drain(end: End) -> None:
+    drain = QPAttr(IBV.QPS_SQD)
+    drain.en_sqd_async_notify = 1
+    for _ in range(ROUNDS):
+        end.qp.modify(drain, IBV.QP_STATE | IBV.QP_EN_SQD_ASYNC_NOTIFY)
+        end.device.expect_event(IBV.EVENT_SQ_DRAINED)
+        end.qp.modify(QPAttr(IBV.QPS_RTS), IBV.QP_STATE)
 
 
 def events(card: Card) -> str:
     with Device(card) as device:
-        end = End(device, card.ports[0], IBV.QPT_RC).start()
-        drain = QPAttr(IBV.QPS_SQD)
-        drain.en_sqd_async_notify = 1
-        for _ in range(ROUNDS):
-            end.qp.modify(drain, IBV.QP_STATE | IBV.QP_EN_SQD_ASYNC_NOTIFY)
-            device.expect_event(IBV.EVENT_SQ_DRAINED)
-            end.qp.modify(QPAttr(IBV.QPS_RTS), IBV.QP_STATE)
+        _drain(End(device, card.ports[0], IBV.QPT_RC).start())
     return f"{ROUNDS} asynchronous events"
+
+
+def growth(card: Card) -> str:
+    """Events still arrive once ib_tavor has moved them to larger queues."""
+    with Device(card) as device:
+        if not device.limits.max_srq:
+            raise Skipped("the firmware has no SRQs")
+        if device.limits.max_qp < 2 * MANY_QPS:
+            raise Skipped("the card has too few QPs to spare")
+        srq = SRQ(device.pd, SrqInitAttr(SrqAttr(DEPTH)))
+        end = End(device, card.ports[0], IBV.QPT_RC, srq=srq).start()
+        idle = QPInitAttr(IBV.QPT_RC, scq=end.cq, rcq=end.cq, srq=srq,
+                          cap=QPCap(1, 0))
+        device.kept += (QP(device.pd, idle) for _ in range(MANY_QPS))
+        _drain(end)
+        end.qp.modify(QPAttr(IBV.QPS_ERR), IBV.QP_STATE)
+        device.expect_event(IBV.EVENT_QP_LAST_WQE_REACHED)
+    return f"asynchronous events beside {MANY_QPS} QPs"

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Checks of what ib_tavor has and ib_mthca lacks: counters and recovery."""
 
-import contextlib
 import time
 
 from pyverbs.pyverbs_error import PyverbsError
@@ -12,8 +11,9 @@ from .verbs import IBV, Device
 
 ERROR_COUNTERS = ("command_errors", "card_failures", "ecc_corrections",
                   "stray_events", "stray_completions")
-#: For a link to train, and for OpenSM's sweep, which comes every 10 s.
 LINK_SECONDS = 15
+#: For OpenSM to start again, or for its sweep, which comes every 10 s.
+SUBNET_SECONDS = 45
 PAUSE = 0.1
 
 
@@ -64,9 +64,8 @@ def reset(card: Card) -> str:
     poll_for("link after the reset", lambda: all(
         port.value("state") != PORT_DOWN for port in linked),
         LINK_SECONDS, PAUSE)
-    # The rest is up to the subnet manager, and the next checks tell of it.
-    with contextlib.suppress(Failed):
-        poll_for("subnet", lambda: all(
-            port.value("state") == PORT_ACTIVE for port in states
-            if states[port] == PORT_ACTIVE), LINK_SECONDS, PAUSE)
+    poll_for("return of the active ports (does the subnet manager need a "
+             "restart?)", lambda: all(
+                 port.value("state") == PORT_ACTIVE for port in states
+                 if states[port] == PORT_ACTIVE), SUBNET_SECONDS, PAUSE)
     return f"the card was back after {seconds:.1f} s"

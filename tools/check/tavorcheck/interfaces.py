@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import mad
 from .cards import Port, read
-from .outcome import Skipped, blocking_for, expect_data, poll_for
+from .outcome import Failed, Skipped, blocking_for, expect_data, poll_for
 from .verbs import IBV, Device, End
 
 #: More than IPoIB's receive queue holds, so that each ring wraps.
@@ -53,6 +53,8 @@ def _qkey(port: Port, interface: Path) -> int:
             MEMBER.pack(BY_BOTH_GIDS, group, port.gid, 0),
             sl=port.value("sm_sl"))
     except mad.NoAnswer:
+        if mad.Agent(port, 0).manager_answers():
+            raise Failed("the subnet manager answers on QP0, but not on QP1")
         raise Skipped("the subnet manager does not answer")
     if status:
         raise Skipped(f"{interface.name} is not in its broadcast group "

@@ -24,13 +24,17 @@ GSI_QKEY = 0x80010000
 PERMISSIVE_LID = 0xffff
 CLASS_SMP, CLASS_SA, CLASS_DIRECTED_SMP = 0x01, 0x03, 0x81
 METHOD_GET = 1
-NODE_INFO, PKEY_TABLE = 0x11, 0x16
+NODE_INFO, GUID_INFO, PKEY_TABLE, SM_INFO = 0x11, 0x14, 0x16, 0x20
 #: Where a port's GUID is in its NodeInfo.
 PORT_GUID = slice(20, 28)
 SMP_DATA = slice(40, 104)
 
 
 class NoAnswer(Failed):
+    pass
+
+
+class BadStatus(Failed):
     pass
 
 
@@ -52,7 +56,8 @@ class Agent:
         self._transactions = itertools.count(1)
 
     def get(self, lid: int, mad_class: int, attribute: int, body: bytes = b"",
-            hops: int = 0, sl: int = 0, tries: int = 4) -> tuple[int, bytes]:
+            hops: int = 0, sl: int = 0, tries: int = 4, block: int = 0
+            ) -> tuple[int, bytes]:
         """The answer's status, and all that follows its common header."""
         milliseconds = (PATIENCE - 1) * 1000 // tries
         version = 2 if mad_class == CLASS_SA else 1
@@ -60,7 +65,7 @@ class Agent:
             ENVELOPE.pack(self._id, 0, milliseconds, tries - 1, 0),
             ADDRESS.pack(self.qpn, GSI_QKEY if self.qpn else 0, lid, sl),
             HEADER.pack(1, mad_class, version, METHOD_GET, hops,
-                        next(self._transactions), attribute, 0),
+                        next(self._transactions), attribute, block),
             body.ljust(BODY_SIZE, b"\0")]))
         start = ENVELOPE.size + ADDRESS.size
         with blocking_for(f"completion of a MAD on QP{self.qpn}"):
@@ -72,16 +77,24 @@ class Agent:
         status = int.from_bytes(answer[start + 4:start + 6], "big") & 0x7fff
         return status, answer[start + HEADER.size:]
 
-    def get_directed(self, attribute: int, hops: int) -> bytes:
+    def get_directed(self, attribute: int, hops: int, block: int = 0) -> bytes:
         """Ask the port itself, or with one hop its neighbour."""
         body = struct.pack(">8xHH92xxB", PERMISSIVE_LID, PERMISSIVE_LID,
                            self.port.number if hops else 0)
         status, answer = self.get(PERMISSIVE_LID, CLASS_DIRECTED_SMP,
-                                  attribute, body, hops)
+                                  attribute, body, hops, block=block)
         if status:
-            raise Failed(f"a Get of attribute {attribute:#x} has status "
-                         f"{status:#x}")
+            raise BadStatus(f"a Get of attribute {attribute:#x} has status "
+                            f"{status:#x}")
         return answer[SMP_DATA]
+
+    def manager_answers(self) -> bool:
+        """A port stays active after its subnet manager has gone."""
+        try:
+            status, _ = self.get(self.port.value("sm_lid"), CLASS_SMP, SM_INFO)
+        except NoAnswer:
+            return False
+        return not status
 
     def reaches(self, other: Port) -> bool:
         """On another subnet, that port's LID is a stranger's, or nobody's."""

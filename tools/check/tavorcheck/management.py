@@ -6,23 +6,47 @@ import struct
 
 from . import mad
 from .cards import Port
-from .outcome import expect, expect_data
+from .outcome import Failed, expect, expect_data
 
 #: More than the MAD layer's receive queue holds, so that each ring wraps.
 MADS = 520
 #: A vendor's class that nobody serves. Linux returns such a Get as it came.
 UNSERVED_CLASS = 0x0f
+#: A name, its folder in sysfs, its attribute, and an entry's format there.
+TABLES = (("GUID", "gids", mad.GUID_INFO, "Q"),
+          ("P_Key", "pkeys", mad.PKEY_TABLE, "H"))
+BLOCK_SIZE = 64
+
+
+def _firmware_table(agent: mad.Agent, attribute: int, code: str, length: int
+                    ) -> list[int]:
+    """Firmware may refuse the blocks after the first, which are then empty."""
+    entries: list[int] = []
+    while len(entries) < length:
+        block = len(entries) * struct.calcsize(code) // BLOCK_SIZE
+        try:
+            data = agent.get_directed(attribute, 0, block)
+        except mad.BadStatus:
+            if not block:
+                raise
+            data = bytes(BLOCK_SIZE)
+        entries += (entry for entry, in struct.iter_unpack(f">{code}", data))
+    return entries[:length]
 
 
 def tables(port: Port) -> str:
     """What the driver tells the RDMA core is what firmware's agent says."""
     agent = mad.Agent(port, 0)
-    expect_data("the port's GUID", port.gid[8:],
-                agent.get_directed(mad.NODE_INFO, 0)[mad.PORT_GUID])
-    pkeys = struct.unpack(">32H", agent.get_directed(mad.PKEY_TABLE, 0))
-    for index, pkey in enumerate(pkeys):
-        expect(f"P_Key {index}", port.value(f"pkeys/{index}"), pkey)
-    return f"the GUID and {len(pkeys)} P_Keys are as firmware has them"
+    lengths = []
+    for name, folder, attribute, code in TABLES:
+        entries = port.table(folder)
+        expected = _firmware_table(agent, attribute, code, len(entries))
+        for index, (entry, wanted) in enumerate(zip(entries, expected)):
+            # The message must not give a GUID away.
+            if entry % (1 << 64) != wanted:
+                raise Failed(f"{name} {index} is not as firmware has it")
+        lengths.append(f"{len(entries)} {name}s")
+    return f"{' and '.join(lengths)} are as firmware has them"
 
 
 def qp0(port: Port) -> str:

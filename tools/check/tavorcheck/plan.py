@@ -15,8 +15,8 @@ from .cards import Card, Port
 from .child import Outcome, Verdict, isolated
 
 CARD_CHECKS: list[Callable[[Card], str]] = [
-    basics.contexts, events.vectors, events.events, memory.pages,
-    memory.huge_pages, transports.srq, groups.multicast]
+    basics.contexts, events.vectors, events.events, events.growth,
+    memory.pages, memory.huge_pages, transports.srq, groups.multicast]
 PORT_CHECKS: list[Callable[[Port], str]] = [
     management.tables, management.qp0, management.qp1, transports.rc,
     transports.uc, transports.ud, transports.cable, interfaces.ipoib]
@@ -62,6 +62,6 @@ def check_card(card: Card, names: Collection[str], seconds: float,
 
 def reset_card(card: Card, seconds: float, run: Runner) -> bool:
     """Whether the card was reset, and came back."""
-    limit = seconds + 2 * health.LINK_SECONDS
+    limit = seconds + health.LINK_SECONDS + health.SUBNET_SECONDS
     return run("reset", partial(isolated, partial(health.reset, card), limit)
                ).verdict is Verdict.PASSED

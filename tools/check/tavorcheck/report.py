@@ -22,6 +22,8 @@ LOG_PATTERNS = ("ib_tavor", "mthca", "infiniband", "ib_(core|u?mad|uverbs)",
                 "WARNING:|BUG:|Oops|blocked for more",
                 r"\+0x[0-9a-f]+/0x[0-9a-f]+")
 LOG_LINES = 2000
+#: Titles, and their shell commands.
+Facts = Iterator[tuple[str, str]]
 
 
 def _private_names(cards: Sequence[Card]) -> set[str]:
@@ -36,16 +38,20 @@ def _private_names(cards: Sequence[Card]) -> set[str]:
     return names
 
 
-def _facts(cards: Sequence[Card]) -> Iterator[tuple[str, str]]:
-    """Titles, and their shell commands."""
+def host_facts(cards: Sequence[Card]) -> Facts:
+    """Those that need nothing of a driver, and so can come before a crash."""
     yield "System", ("uname -srvm; grep PRETTY_NAME /etc/os-release; "
                      "cd /sys/module && grep -s '' " + " ".join(
                          f"{name}/*version {name}/parameters/*"
                          for name in DRIVERS))
     for card in cards:
+        yield f"{card.address}: PCI", f"lspci -nnvv -s {card.address}"
+
+
+def driver_facts(cards: Sequence[Card]) -> Facts:
+    for card in cards:
         address = card.address
-        yield f"{address}: PCI", (f"lspci -nnvv -s {address}; "
-                                  f"grep -F {address} /proc/interrupts")
+        yield f"{address}: interrupts", f"grep -F {address} /proc/interrupts"
         for device in card.path.glob("infiniband/*"):
             yield f"{address}: attributes", \
                 f"ibv_devinfo -v -d {shlex.quote(device.name)}"
@@ -64,7 +70,7 @@ def _shell(command: str) -> NoReturn:
 
 class Report:
     def __init__(self, file: TextIO, cards: Sequence[Card]) -> None:
-        self._file, self._cards = file, cards
+        self._file = file
         self._private = _private_names(cards)
 
     def write(self, text: str) -> None:
@@ -75,7 +81,7 @@ class Report:
         with contextlib.suppress(OSError):
             os.fsync(self._file.fileno())
 
-    def add_facts(self, seconds: float) -> None:
-        for title, command in _facts(self._cards):
+    def add_facts(self, facts: Facts, seconds: float) -> None:
+        for title, command in facts:
             text = isolated(partial(_shell, command), seconds).text
             self.write(f"\n== {title}\n{text}\n")

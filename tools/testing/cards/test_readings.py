@@ -50,6 +50,7 @@ def check_user_verbs(node):
 def test_driver_bears_the_readings(lab, node, tavor_only):
     check_user_verbs(node)
     check_kernel_verbs(node)
+    node.run("tavor-check --report /dev/null tables vectors events")
     assert node.out("cd /sys/class/infiniband/mthca0/hw_counters && "
                     "cat card_failures stray_*").split() == ["0"] * 3
 

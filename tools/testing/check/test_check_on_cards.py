@@ -9,8 +9,8 @@ from helpers import manual_blocks, wait_port
 from tavorlab import wait_for
 
 REPORT = "/tmp/report"
-WITHOUT_LINK = {"device", "contexts", "vectors", "events", "tables/1",
-                "tables/2", "counters"}
+WITHOUT_LINK = {"device", "contexts", "vectors", "events", "growth",
+                "tables/1", "tables/2", "counters"}
 ALL = WITHOUT_LINK | {"pages", "huge-pages", "srq", "multicast"} | {
     f"{name}/{port}" for port in (1, 2)
     for name in ("qp0", "qp1", "rc", "uc", "ud", "cable", "ipoib")}
@@ -127,11 +127,13 @@ def test_card_that_damages_data(node):
 @pytest.mark.parametrize("fault, checks, expected", [
     ("msix-lost vector=2", "contexts vectors events",
      {"vectors": "no event on completion vector 0"}),
-    ("msix-lost vector=0; multicast-lost", "vectors events multicast ud",
-     {"events": "no IBV_EVENT_SQ_DRAINED", "multicast": "no completion"}),
+    ("msix-lost vector=0; multicast-lost", "vectors events growth multicast ud",
+     {"events": "no IBV_EVENT_SQ_DRAINED", "growth": "no IBV_EVENT_SQ_DRAINED",
+      "multicast": "no completion"}),
+    ("eq-move-lost", "events growth", {"growth": "no IBV_EVENT_SQ_DRAINED"}),
     ("cmd-fail op=QUERY_QP", "contexts events",
      {"contexts": "Failed to query QP", "counters": "command_errors grew"})],
-    ids=["vector", "events-and-multicast", "command"])
+    ids=["vector", "events-and-multicast", "move", "command"])
 def test_broken_card(node, fault, checks, expected, tavor_only):
     node.fault(fault)
     assert_failures(check(node, checks), expected)
@@ -164,6 +166,14 @@ def test_reset(lab, tavor_only):
     once = ["device", "ud/1", "ud/2", "counters"]
     assert [line[1:3] for line in run.lines] == [
         (name, "ok") for name in (*once, "reset", *once)]
+
+
+@one_node
+@pytest.mark.long
+@pytest.mark.spoils
+def test_reset_after_which_no_manager_comes(lab, node, tavor_only):
+    lab.stop_sm()
+    assert_failures(check(node, "--reset events"), {"reset": "subnet manager"})
 
 
 @one_node

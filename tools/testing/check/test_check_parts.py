@@ -4,10 +4,12 @@
 import os
 import signal
 import time
+from types import SimpleNamespace
 
 import pytest
+from tavorcheck import mad, management
 from tavorcheck.child import Verdict, isolated
-from tavorcheck.outcome import Skipped, expect_data
+from tavorcheck.outcome import Failed, Skipped, expect_data
 from tavorcheck.scrub import REMOVED, scrub
 
 NAMES = {"ada.example.org", "ada", "rack 7 (left)", "c9", ""}
@@ -66,3 +68,21 @@ def test_check_that_overruns_is_ended():
     outcome = isolated(lambda: time.sleep(600), 0.2)
     assert (outcome.verdict, outcome.stuck) == (Verdict.FAILED, True)
     assert outcome.text.startswith("not finished after 0.2 s")
+
+
+@pytest.mark.parametrize("folder, index", [("gids", 9), ("pkeys", 40)])
+def test_wrong_entry_in_a_later_block_is_named(monkeypatch, folder, index):
+    def get_directed(attribute, hops, block):
+        if block:
+            raise mad.BadStatus
+        return b"\xff" * 64
+
+    tables = {"gids": [(1 << 128) - 1] * 8 + [0] * 24,
+              "pkeys": [0xffff] * 32 + [0] * 32}
+    port = SimpleNamespace(table=tables.get)
+    monkeypatch.setattr(mad, "Agent", lambda *_: SimpleNamespace(
+        get_directed=get_directed))
+    assert management.tables(port).startswith("32 GUIDs and 64 P_Keys")
+    tables[folder][index] = 1
+    with pytest.raises(Failed, match=f" {index} is not as firmware has it"):
+        management.tables(port)

@@ -19,7 +19,7 @@ from tavorlab import (Config, Lab, base, build, layers, sandbox, sources,
 KERNEL = "6.12"
 PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
             "tools/check", "tools/packaging", "Documentation/install.rst",
-            "Documentation/real-card.rst")
+            "Documentation/operating.rst", "Documentation/real-card.rst")
 
 #: ib_mthca in the barest initramfs, and options for ib_mthca.
 #: Without the modules for other hardware, each depmod is many seconds shorter.
