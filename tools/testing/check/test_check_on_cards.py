@@ -55,20 +55,21 @@ def check(node, words=""):
 @one_node
 def test_sound_card_under_other_names_and_its_report(node, tavor_only):
     guid = f"{node.guid(1):016x}"
+    name = f"ibx{guid[4:]}"
     node.run(f"""set -e
         rdma dev set mthca0 name ibp1s0
-        ip link set ib1 name ibx{guid} up
+        ip link set ib1 name {name} up
         say() {{ echo "<6>infiniband ibp1s0: $*" >/dev/kmsg; }}
         cd /sys/class/infiniband/ibp1s0
         say planted $(cat node_guid ports/1/gids/0 /sys/class/net/ib0/address)
         say planted $(uname -n) $(<node_desc) {node.address}
         echo '<6>login of somebody' >/dev/kmsg""")
-    node.wait_until(f"[[ $(</sys/class/net/ibx{guid}/carrier) = 1 ]]")
+    node.wait_until(f"[[ $(</sys/class/net/{name}/carrier) = 1 ]]")
     settings = "ip address show ib0; rdma link; cat /proc/sys/vm/nr_hugepages"
     before, resets = node.out(settings), node.stats()["resets"]
     run = check(node)
     assert (node.out(settings), node.stats()["resets"]) == (before, resets)
-    node.run(f"ip link set ibx{guid} down && ip link set ibx{guid} name ib1 && "
+    node.run(f"ip link set {name} down && ip link set {name} name ib1 && "
              "rdma dev set ibp1s0 name mthca0")
     assert set(run.passed) == ALL
     assert run.passed["device"].startswith("ibp1s0, ib_tavor")
