@@ -140,7 +140,10 @@ static void fixed_eq_holds_the_qps_that_are_promised(struct kunit *test)
 {
 	struct tavor_hmc *hmc = start_eqs(test, false);
 	u32 entries = hmc->fw->cq_error_eq->mask + 1;
-	u32 needed = 2 * tavor_eqs_max_qps(hmc) + 4 + 1000;
+	u32 srqs = tavor_hmc_table(hmc, TAVOR_TABLE_SRQ)->count -
+		   tavor_hmc_table(hmc, TAVOR_TABLE_SRQ)->reserved;
+	/* The four special QPs come on top. */
+	u32 needed = 2 * tavor_eqs_max_qps(hmc) + 4 + srqs;
 
 	KUNIT_EXPECT_GT(test, tavor_eqs_max_qps(hmc), 10000);
 	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, of_each(needed)), 0);

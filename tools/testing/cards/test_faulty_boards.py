@@ -88,6 +88,8 @@ def test_firmware_that_cannot_move_events_gets_fixed_queues(card, fault):
     assert not error
     assert log.count("events cannot be moved between queues") == 1
     assert log.count("card stopped") == 0
+    # Firmware that has lost the mapping gets the proof's NOP without one.
+    assert len(card.node.violations()) == (fault == "eq-move-lost")
     card.check_works()
     assert card.stats()["eqs"] == 3
     assert re.search(r"max_qp:\s+10\d{3}\n", card.node.out("ibv_devinfo -v"))
