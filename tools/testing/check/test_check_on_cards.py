@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """tavor-check passes a sound card, and names what is wrong with another."""
 
+import json
 import re
 
 import pytest
@@ -65,7 +66,7 @@ def test_sound_card_under_other_names_and_its_report(node, tavor_only):
         say planted $(uname -n) $(<node_desc) {node.address}
         echo '<6>login of somebody' >/dev/kmsg""")
     node.wait_until(f"[[ $(</sys/class/net/{name}/carrier) = 1 ]]")
-    settings = "ip address show ib0; rdma link; cat /proc/sys/vm/nr_hugepages"
+    settings = "ip -4 address show ib0; rdma link; sysctl vm.nr_hugepages"
     before, resets = node.out(settings), node.stats()["resets"]
     run = check(node)
     assert (node.out(settings), node.stats()["resets"]) == (before, resets)
@@ -114,12 +115,26 @@ def assert_failures(run, expected):
 
 @one_node
 def test_card_that_damages_data(node):
+    """Not qp1, whose MAD comes back with its bit flipped twice."""
     node.fault("bit-flip")
-    run = check(node, "events pages huge-pages srq multicast qp1 rc uc ud "
-                "cable ipoib")
+    run = check(node, "events pages huge-pages srq multicast rc uc ud cable "
+                "ipoib")
     node.fault("none")
     assert_failures(run, dict.fromkeys(
-        ALL - WITHOUT_LINK - {"qp0/1", "qp0/2", "ipoib/2"}, "wrong data"))
+        ALL - WITHOUT_LINK - {"qp0/1", "qp0/2", "qp1/1", "qp1/2", "ipoib/2"},
+        "wrong data"))
+
+
+@one_node
+@pytest.mark.long
+@pytest.mark.spoils
+def test_dead_qp1_is_not_taken_for_a_missing_manager(node, tavor_only):
+    qp, = json.loads(node.out(
+        "rdma -j -dd resource show qp link mthca0/1 type GSI"))
+    node.fault(f"cq-overrun qpn={qp['drv_card_qpn']} send")
+    run = check(node, "qp1 ipoib")
+    assert "qp1/1" in run.failed and "qp1/2" in run.passed
+    assert "QP1" in run.failed["ipoib/1"]
 
 
 @one_node
