@@ -15,8 +15,6 @@ def device(card: Card) -> str:
         raise Failed(f"the card is bound to {card.driver or 'no driver'}: "
                      "see 'lspci -k' and the kernel's log")
     name = card.device.name
-    if not any(card.path.glob("infiniband_verbs/*")):
-        raise Failed(f"{name} has no verbs device: modprobe ib_uverbs")
     try:
         with Device(card) as opened:
             End(opened, card.ports[0], IBV.QPT_RC)

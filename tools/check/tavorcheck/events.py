@@ -3,7 +3,6 @@
 
 from pyverbs.cq import CQ, CompChannel
 from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
-from pyverbs.srq import SRQ, SrqAttr, SrqInitAttr
 
 from .cards import Card
 from .outcome import Skipped, blocking_for, expect
@@ -53,11 +52,9 @@ def events(card: Card) -> str:
 def growth(card: Card) -> str:
     """Events still arrive once ib_tavor has moved them to larger queues."""
     with Device(card) as device:
-        if not device.limits.max_srq:
-            raise Skipped("the firmware has no SRQs")
         if device.limits.max_qp < 2 * MANY_QPS:
             raise Skipped("the card has too few QPs to spare")
-        srq = SRQ(device.pd, SrqInitAttr(SrqAttr(DEPTH)))
+        srq = device.shared_queue()
         end = End(device, card.ports[0], IBV.QPT_RC, srq=srq).start()
         idle = QPInitAttr(IBV.QPT_RC, scq=end.cq, rcq=end.cq, srq=srq,
                           cap=QPCap(1, 0))

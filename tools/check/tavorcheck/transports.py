@@ -3,7 +3,7 @@
 
 import os
 
-from pyverbs.srq import SRQ, SrqAttr, SrqInitAttr
+from pyverbs.srq import SrqAttr
 
 from . import cards, mad
 from .cards import Card, Port
@@ -75,10 +75,8 @@ def ud(port: Port) -> str:
 
 def srq(card: Card) -> str:
     with Device(card) as device:
-        if not device.limits.max_srq:
-            raise Skipped("this firmware has no SRQs")
+        shared = device.shared_queue()
         port = card.active_port()
-        shared = SRQ(device.pd, SrqInitAttr(SrqAttr(DEPTH)))
         sender, receiver = connect(End(device, port, IBV.QPT_RC),
                                    End(device, port, IBV.QPT_RC, srq=shared))
         # The second round uses the WQEs that the first gave back.

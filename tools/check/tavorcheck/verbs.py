@@ -3,6 +3,7 @@
 
 import ctypes
 import enum
+import errno
 import mmap
 import os
 import types
@@ -14,7 +15,9 @@ from pyverbs.cq import CQ, cqe_status_to_str
 from pyverbs.device import Context, translate_event_type
 from pyverbs.mr import MR
 from pyverbs.pd import PD
+from pyverbs.pyverbs_error import PyverbsRDMAError
 from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
+from pyverbs.srq import SRQ, SrqAttr, SrqInitAttr
 from pyverbs.wr import SGE, RecvWR, SendWR
 
 try:
@@ -23,7 +26,8 @@ except ImportError:  # Newer releases have only this name.
     from pyverbs import libibverbs_enums as enums
 
 from .cards import Card, Port
-from .outcome import Failed, blocking_for, expect, expect_data, poll_for
+from .outcome import (Failed, Skipped, blocking_for, expect, expect_data,
+                      poll_for)
 
 #: The constants of libibverbs, without their IBV_.
 IBV = types.SimpleNamespace(**{
@@ -67,6 +71,15 @@ class Device:
         # On a card that has failed, closing could hang and hide the cause.
         if not error:
             self.context.close()
+
+    def shared_queue(self) -> Any:
+        """ib_mthca reports a max_srq even if firmware has no SRQs."""
+        try:
+            return SRQ(self.pd, SrqInitAttr(SrqAttr(DEPTH)))
+        except PyverbsRDMAError as error:
+            if error.error_code == errno.EOPNOTSUPP:
+                raise Skipped("this firmware has no SRQs")
+            raise
 
     def expect_event(self, kind: int) -> None:
         """Wait for an asynchronous event, passing over any others."""
