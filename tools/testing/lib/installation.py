@@ -15,6 +15,7 @@ from faults import NO_BACK_OFF, PORT_ACTIVE, Card
 from helpers import ping, ping_both_ways
 from tavorlab import (Config, Lab, base, build, layers, sandbox, sources,
                       wait_for)
+from tavorlab.errors import Timeout
 
 KERNEL = "6.12"
 PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
@@ -237,9 +238,15 @@ class ManagerHost:
                       "'ib_tavor-opensm-*'; do sleep 1; done")
 
     def wait_active(self, ports=(1, 2)):
-        wait_for(lambda: all(self.card.stats()[f"port{port}_state"]
-                             == PORT_ACTIVE for port in ports),
-                 "the ports to become ACTIVE", 60)
+        try:
+            wait_for(lambda: all(self.card.stats()[f"port{port}_state"]
+                                 == PORT_ACTIVE for port in ports),
+                     "the ports to become ACTIVE", 60)
+        except Timeout:
+            print(self.node.run("journalctl -n 60 -o short-monotonic; "
+                                "rdma link; tail /var/log/opensm.*",
+                                check=False).stdout)
+            raise
 
     def check_subnet(self):
         """The peer speaks first: a ping from here would renew its neighbour."""
