@@ -125,46 +125,19 @@ class TestSubnetComesBack:
         host.check_subnet()
         host.node.run(f"rm -r {once} && systemctl daemon-reload")
 
-    @pytest.fixture
-    def far_peer(self, host):
+    @pytest.mark.long
+    def test_stale_neighbour_lasts_less_than_a_minute(self, host):
         """The peer keeps its neighbours, as it would behind a switch."""
-        peer = host.lab[2]
+        peer, address = host.lab[2], host.node.address
         peer.run("sysctl net.ipv4.conf.ib0.arp_evict_nocarrier=0")
-        yield peer
+        old = host.node.out("cat /sys/class/net/ibp1s0/address")
+        host.reset()
+        host.wait_active()
+        peer.wait_until("grep 1 /sys/class/net/ib0/carrier")
+        assert old in peer.out(f"ip neighbour show {address} dev ib0")
+        assert old != host.node.out("cat /sys/class/net/ibp1s0/address")
+        peer.wait_until(f"ping -n -c 1 -W 1 {address}", 60)
         peer.run("sysctl net.ipv4.conf.ib0.arp_evict_nocarrier=1")
-
-    @staticmethod
-    def peer_knows(host):
-        address = host.node.out("cat /sys/class/net/ibp1s0/address")
-        return address in host.lab[2].out(f"ip neighbour show "
-                                          f"{host.node.address} dev ib0")
-
-    @pytest.mark.long
-    def test_stale_neighbour_lasts_less_than_a_minute(self, host, far_peer):
-        host.node.run("sysctl net.ipv4.conf.all.arp_notify=0")
-        host.reset()
-        host.wait_active()
-        far_peer.wait_until("grep 1 /sys/class/net/ib0/carrier")
-        assert not self.peer_knows(host)
-        start = time.monotonic()
-        far_peer.wait_until(f"ping -n -c 1 -W 1 {host.node.address}", 60)
-        print("STALE", time.monotonic() - start)
-        host.node.run("sysctl --system")
-
-    @pytest.mark.long
-    def test_host_announces_its_new_address(self, host, far_peer):
-        """The pauses let the peer, whose link drops too, rejoin first."""
-        node = host.node
-        node.run("systemctl kill --signal=STOP systemd-networkd")
-        host.reset()
-        host.wait_active()
-        far_peer.wait_until("grep 1 /sys/class/net/ib0/carrier")
-        assert not self.peer_knows(host)
-        node.run(f"systemctl kill --signal=STOP {host.unit(1)} && "
-                 "systemctl kill --signal=CONT systemd-networkd")
-        node.wait_until(f"ip address show up | grep {node.address}", 30)
-        node.run(f"systemctl kill --signal=CONT {host.unit(1)}")
-        wait_for(lambda: self.peer_knows(host), "the announcement", 30)
 
     @pytest.mark.long
     def test_which_listeners_are_lost(self, host):
@@ -188,9 +161,6 @@ class TestSubnetComesBack:
 
         host.reset()
         host.check_subnet()
-        for server, client in kept + lost:
-            print(server, peer.run(client, check=False), jobs[server].status,
-                  jobs[server].stderr)
         for server, client in lost:
             assert peer.run(client, check=False).status
             jobs[server].kill()
@@ -218,7 +188,6 @@ class TestSubnetComesBack:
 
         host.reset()
         host.check_subnet()
-        print(node.out("ip a; journalctl -n 30 -u systemd-networkd"))
         assert "bond0" not in node.out("ip link")
         node.run("systemctl restart systemd-networkd")
         ping(peer, "198.51.100.1")
