@@ -182,7 +182,7 @@ def initramfs_drivers(node):
 
 def wait_for_udev(node):
     """It loads the modules for OpenSM and IPoIB, and names the devices."""
-    node.wait_until("[[ -d /sys/module/ib_umad && "
+    node.wait_until("[[ $(</sys/module/ib_umad/initstate) = live && "
                     "$(</sys/module/ib_ipoib/initstate) = live ]] && "
                     "udevadm settle", 300)
 
@@ -212,7 +212,8 @@ class ManagerHost:
     def __init__(self, lab):
         self.lab, self.node, self.card = lab, lab[1], Card(lab[1])
         wait_for_udev(self.node)
-        self.node.run("systemctl unmask opensm")
+        # At their first start the OpenSMs race to make this; a loser exits.
+        self.node.run("mkdir /var/cache/opensm && systemctl unmask opensm")
 
     def unit(self, port, card=0):
         return f"opensm@{self.node.guid(port, card):#018x}.service"
