@@ -175,9 +175,11 @@ class TestSubnetComesBack:
         node, peer = host.node, host.lab[2]
         files = {
             "bond.netdev": "[NetDev]\nName=bond0\nKind=bond\n"
-                           "[Bond]\nMode=active-backup\nMIIMonitorSec=0.1\n",
+                           "[Bond]\nMode=active-backup\nMIIMonitorSec=0.1\n"
+                           "FailOverMACPolicy=active\n",
             "bond.network": "[Match]\nName=bond0\n"
-                            "[Network]\nAddress=198.51.100.1/24\n",
+                            "[Network]\nAddress=198.51.100.1/24\n"
+                            "IPv6AcceptRA=no\n",
             "port.network": f"[Match]\nName={interface(node, 2)}\n"
                             "[Network]\nBond=bond0\n"}
         for name, text in files.items():
