@@ -51,7 +51,6 @@ static void caps_of_firmware_and_memory(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, caps->ddr_top, 0x817a00000);
 	KUNIT_EXPECT_EQ(test, caps->ddr_size, SZ_128M);
 	KUNIT_EXPECT_TRUE(test, caps->ddr_hidden);
-	KUNIT_EXPECT_EQ(test, caps->revision, 0xa1);
 	KUNIT_EXPECT_EQ(test, caps->inta_pin, 39);
 
 	set_word(((struct card *)test->priv)->ddr_box, 0x10, 0x0f);

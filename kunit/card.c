@@ -51,8 +51,10 @@ static void *mailbox(struct card *card, const struct card_command *command, u32 
 	for (i = 0; i < TAVOR_COMMAND_SLOTS; i++) {
 		const struct tavor_slot *slot = &card->fw.cmdq.slots[i];
 
-		if (address - slot->dma < SZ_4K)
-			return slot->box + (address - slot->dma);
+		if (address == slot->in.dma)
+			return slot->in.cpu;
+		if (address == slot->out.dma)
+			return slot->out.cpu;
 	}
 	return NULL;
 }

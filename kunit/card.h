@@ -98,7 +98,7 @@ void card_case_exit(struct kunit *test);
 
 static inline int card_query(struct card *card)
 {
-	return card->fw.ops->query_caps(&card->fw);
+	return card->fw.ops->query_caps(&card->fw) ?: tavor_query_adapter(&card->fw);
 }
 
 static inline u32 command_opcode(const struct card_command *command)

@@ -79,9 +79,10 @@ static void command_init_hca(struct kunit *test)
 		[TAVOR_TABLE_MCG] = { .base = 0x817000000, .count = 1 << 13, .entry_size = 256 },
 		[TAVOR_TABLE_UAR] = { .base = 0x817210000, .count = 2048 },
 	};
+	struct tavor_init_hca_params params = { .tables = tables, .mcg_hashed = 4096 };
 	struct card *card = started_card(test);
 
-	KUNIT_ASSERT_EQ(test, tavor_cmd_init_hca(&card->fw, tables, 4096), 0);
+	KUNIT_ASSERT_EQ(test, tavor_cmd_init_hca(&card->fw, &params), 0);
 	EXPECT_BOX(test, card_saw(test, card, OP_INIT_HCA)->box, 0x200,
 		   0x14, IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 3 : 1,
 		   0x30, 8, 0x34, 0x11000010,

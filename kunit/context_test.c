@@ -178,7 +178,7 @@ static void qp_transitions_have_their_commands(struct kunit *test)
 
 	rig->attr.en_sqd_async_notify = 1;
 	modify(rig, qp, IB_QPS_SQD, IB_QP_EN_SQD_ASYNC_NOTIFY);
-	EXPECT_WORDS(test, card_saw(test, rig->card, OP_RTS2SQD)->hcr, 0, 0, BIT(31) | qp->qp_num);
+	EXPECT_WORDS(test, card_saw(test, rig->card, OP_RTS2SQD)->hcr + 2, BIT(31) | qp->qp_num);
 	modify(rig, qp, IB_QPS_RTS, 0);
 	context_of(rig, qp, OP_SQD2RTS, 0);
 	rig->attr.cur_qp_state = IB_QPS_SQE;

@@ -28,6 +28,7 @@ FOR_SUITES(tavor_cmdq_init);
 FOR_SUITES(tavor_eq_create);
 FOR_SUITES(tavor_eq_destroy);
 FOR_SUITES(tavor_health_init);
+FOR_SUITES(tavor_query_adapter);
 FOR_SUITES(tavor_vector_drain);
 FOR_SUITES(tavor_vector_init);
 

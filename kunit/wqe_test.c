@@ -274,21 +274,37 @@ static union request *mad(struct kunit *test, struct ib_qp *qp, int flags,
 	return datagram(test, IB_WR_SEND, flags, rig_ah(test->priv, qp->pd, attr));
 }
 
+/* What the first data pointer of a special QP's WQE leads to */
+static void *headers(struct kunit *test, struct ib_qp *qp, void *wqe, u32 length)
+{
+	u64 address = (u64)word_at(wqe, 24) << 32 | word_at(wqe, 28);
+	u64 offset = address - tavor_buf_dma(&to_qp(qp)->memory.buf, wqe);
+
+	EXPECT_WORDS(test, wqe + 16, length, qp->pd->local_dma_lkey);
+	KUNIT_ASSERT_LE(test, offset + length, BIT(to_qp(qp)->sq.shift));
+	return wqe + offset;
+}
+
 static void wqe_of_qp0(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 	struct ib_qp *qp = tavor_port(rig->ib, 1)->trap_agents[0]->qp;
 	struct rdma_ah_attr attr = rig_address(1, false);
 	union request *send;
+	void *wqe;
+	u32 psn;
 
 	rdma_ah_set_dlid(&attr, 0xffff);
 	rdma_ah_set_sl(&attr, 0);
 	send = mad(test, qp, IB_SEND_SIGNALED, &attr);
 	send->ud.remote_qpn = 0;
 	send->ud.remote_qkey = 0;
-	EXPECT_WORDS(test, post(test, qp, send, 0x0a, 5), 0, 0, 0x30008, 0xffff0000,
-		     0x8000001c, 0xf002ffff, 72 << 16 | 0xffff, 0x6400ffff, 0, ANY, 0, 0,
+	psn = word_at(headers(test, qp, post(test, qp, send, 0x0a, 4), 28), 16);
+	wqe = post(test, qp, send, 0x0a, 4);
+	EXPECT_WORDS(test, wqe, 0, 0, 0x30008, 0xffff0000, ANY, ANY, ANY, ANY,
 		     POINTER, 0x80000004, 0);
+	EXPECT_WORDS(test, headers(test, qp, wqe, 28),
+		     0xf002ffff, 72 << 16 | 0xffff, 0x6400ffff, 0, psn + 1, 0, 0);
 	/* Firmware keeps 1024 numbers, and QP0 of port 1 has the next. */
 	EXPECT_BITS(test, rig_doorbell(rig, DB_SEND), 0x04, 31, 8, 1024);
 }
@@ -305,10 +321,11 @@ static void wqe_of_a_special_qps_drain_marker(struct kunit *test)
 
 		expect_refusal(test, qp, request(test, IB_WR_RDMA_WRITE, 0), -EINVAL);
 		to_qp(qp)->state = IB_QPS_ERR;
-		wqe = post(test, qp, request(test, IB_WR_RDMA_WRITE, 0), 0x0a, 4);
+		wqe = post(test, qp, request(test, IB_WR_RDMA_WRITE, 0), 0x0a, 3);
 		to_qp(qp)->state = IB_QPS_RTS;
-		EXPECT_WORDS(test, wqe + 12, 0, 0x8000001c, qpn ? 0x00020000 : 0xf0020000, 8 << 16,
-			     0x6400ffff, 0, ANY, 0, qpn, 0x80000004, 0);
+		EXPECT_WORDS(test, wqe + 12, 0, ANY, ANY, ANY, ANY, 0x80000004, 0);
+		EXPECT_WORDS(test, headers(test, qp, wqe, 28), qpn ? 0x00020000 : 0xf0020000,
+			     8 << 16, 0x6400ffff, 0, ANY, 0, qpn);
 	}
 }
 
@@ -330,17 +347,18 @@ static void wqe_of_qp1_with_a_grh(struct kunit *test)
 	struct ib_qp *qp = tavor_port(rig->ib, 2)->trap_agents[1]->qp;
 	struct rdma_ah_attr attr = rig_address(2, true);
 	union request *send = mad(test, qp, IB_SEND_SOLICITED, &attr);
-	void *wqe;
+	void *wqe, *packet;
 
 	send->ud.pkey_index = 6;
-	wqe = post(test, qp, send, 0x0a, 8);
-	EXPECT_WORDS(test, wqe, 0, 0, 0x900, 0x12340000, 0x80000044, 0x00931234, 82 << 16 | 0x45);
-	EXPECT_WORDS(test, wqe + 28, 0x6c6fedcb, 280 << 16 | 0x1b77,
+	wqe = post(test, qp, send, 0x0a, 4);
+	packet = headers(test, qp, wqe, 68);
+	EXPECT_WORDS(test, wqe, 0, 0, 0x900, 0x12340000);
+	EXPECT_WORDS(test, packet, 0x00931234, 82 << 16 | 0x45, 0x6c6fedcb, 280 << 16 | 0x1b77,
 		     0xfe800000, 0, 0x0002c902, 0x203,
 		     0xfec00102, 0x03040506, 0x0708090a, 0x0b0c0d0e);
 	/* The request's Q_Key has bit 31 set, and so stands for QP1's own. */
-	EXPECT_WORDS(test, wqe + 68, 0x6480fff9, 0x123456, ANY, 0x80010000, 1);
-	EXPECT_WORDS(test, wqe + 96, POINTER, 0x80000004, 0);
+	EXPECT_WORDS(test, packet + 48, 0x6480fff9, 0x123456, ANY, 0x80010000, 1);
+	EXPECT_WORDS(test, wqe + 32, POINTER, 0x80000004, 0);
 	EXPECT_BITS(test, rig_doorbell(rig, DB_SEND), 0x04, 31, 8, 1027);
 
 	send->ud.pkey_index = 8;

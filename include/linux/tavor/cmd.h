@@ -85,7 +85,7 @@
 #define TAVOR_SQD_WANT_EVENT		BIT(31)
 #define TAVOR_MAD_SLID			GENMASK(31, 16)
 
-/* No mailbox but WRITE_MTT's is larger. */
+/* Only a list of pages is larger. */
 #define TAVOR_MAILBOX_SIZE		0x200
 
 struct tavor_fw_box {
@@ -217,12 +217,15 @@ struct tavor_init_hca_box {
 #define TAVOR_INIT_HCA_AV_PORT_CHECK	BIT(0)
 	__be32 reserved1[6];
 	__be64 qp;
-	__be64 reserved2[2];
+	__be64 reserved2;
+	__be64 ee;
 	__be64 srq;
 	__be64 cq;
 	__be64 reserved3;
 	__be64 extended_qp;
-	__be64 reserved4[3];
+	__be64 reserved4;
+	__be64 extended_ee;
+	__be64 reserved12;
 	__be64 eq;
 	__be64 reserved5;
 	__be64 rdb;

@@ -12,12 +12,9 @@
 #define TAVOR_NUMBER_BITS		24
 #define TAVOR_NUMBER			GENMASK(23, 0)
 
-enum tavor_rate {
-	TAVOR_RATE_FULL,
-	TAVOR_RATE_2_5_GBPS,
-	TAVOR_RATE_10_GBPS,
-	TAVOR_RATE_5_GBPS,
-};
+/* Static rate codes. What those above 0 mean depends on the family. */
+#define TAVOR_RATE_FULL			0
+#define TAVOR_RATE_CODES		4
 
 /* A QP's path and a UD address vector have this one shape. */
 struct tavor_path {

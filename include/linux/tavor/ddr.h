@@ -41,6 +41,11 @@ enum tavor_eq_doorbell {
 	TAVOR_EQ_DB_SET_INDEX		= 4,
 };
 
+/* Static rate codes */
+#define TAVOR_RATE_2_5_GBPS		1
+#define TAVOR_RATE_10_GBPS		2
+#define TAVOR_RATE_5_GBPS		3
+
 /* SYS_EN's output after TAVOR_STATUS_DDR_ERROR */
 #define TAVOR_DDR_FAULT_CAUSE		GENMASK(9, 6)
 #define TAVOR_DDR_FAULT_SOCKET		GENMASK(5, 4)

@@ -65,10 +65,11 @@ static void tavor_log_card(struct tavor_dev *dev)
 {
 	const struct tavor_fw *fw = &dev->fw;
 	const struct tavor_caps *caps = &fw->caps;
+	char memory[48];
 
-	dev_info(fw->dev, "%s: board %s, firmware %s, %llu MiB of %scard memory, %s\n",
-		 dev->verbs.name, caps->board_id, caps->version, caps->ddr_size / SZ_1M,
-		 caps->ddr_hidden ? "hidden " : "", fw->msix ? "MSI-X" : "INTx");
+	fw->ops->describe_memory(fw, memory, sizeof(memory));
+	dev_info(fw->dev, "%s: board %s, firmware %s, %s, %s\n", dev->verbs.name, caps->board_id,
+		 caps->version, memory, fw->msix ? "MSI-X" : "INTx");
 	if (!(caps->flags & TAVOR_CAP_SRQ))
 		dev_info(fw->dev, "firmware %s has no SRQs, so max_srq is 0\n", caps->version);
 }

@@ -88,6 +88,11 @@ static void tavor_step_close_hca(struct tavor_dev *dev)
 	tavor_hmc_disable(&dev->hmc);
 }
 
+static int tavor_step_identify(struct tavor_dev *dev)
+{
+	return tavor_query_adapter(&dev->fw);
+}
+
 static int tavor_step_map_uar(struct tavor_dev *dev)
 {
 	return tavor_uars_init(&dev->fw);
@@ -118,6 +123,7 @@ static const struct tavor_step steps[] = {
 	{ "watch the card",		tavor_step_watch,	  tavor_step_unwatch },
 	{ "lay out the tables",		tavor_step_init_hmc,	  tavor_step_cleanup_hmc },
 	{ "enable the tables",		tavor_step_init_hca,	  tavor_step_close_hca },
+	{ "identify the board",		tavor_step_identify },
 	{ "map the doorbells",		tavor_step_map_uar,	  tavor_step_unmap_uar },
 	{ "set up interrupts",		tavor_interrupts_start,	  tavor_interrupts_stop },
 	{ "list the resources",		tavor_resources_register, tavor_resources_unregister },

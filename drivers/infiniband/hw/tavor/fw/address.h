@@ -12,7 +12,7 @@ struct tavor_address {
 	u8 port;
 	u8 path_bits;
 	u8 sl;
-	u8 rate;		/* enum tavor_rate */
+	u8 rate;		/* the card's code */
 	bool has_grh;
 
 	/* All 0 without a GRH */

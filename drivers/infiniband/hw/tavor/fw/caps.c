@@ -152,9 +152,8 @@ static void tavor_parse_features(struct tavor_caps *caps, const struct tavor_lim
 	caps->vls = be32_get_bits(box->port, TAVOR_LIM_VLS);
 	caps->gids = tavor_caps_pow2(box->gid, TAVOR_LIM_LOG_GIDS, MAX_LOG_GIDS);
 	caps->pkeys = tavor_caps_pow2(box->pkey, TAVOR_LIM_LOG_PKEYS, MAX_LOG_PKEYS);
-	/* Old firmware lists no rate but has these two. */
-	caps->rates = be32_get_bits(box->pkey, TAVOR_LIM_RATES) |
-		      BIT(TAVOR_RATE_FULL) | BIT(TAVOR_RATE_2_5_GBPS);
+	/* Old firmware lists no rate, but has the first two. */
+	caps->rates = be32_get_bits(box->pkey, TAVOR_LIM_RATES) | GENMASK(1, 0);
 }
 
 static int tavor_check_limits(struct tavor_fw *fw)
@@ -198,23 +197,25 @@ int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box)
 	return tavor_check_limits(fw);
 }
 
-int tavor_query_adapter(struct tavor_fw *fw, struct tavor_adapter_box *box)
+/* Some firmware has been asked this only after INIT_HCA. */
+int tavor_query_adapter(struct tavor_fw *fw)
 {
 	struct tavor_caps *caps = &fw->caps;
+	struct tavor_adapter_box box;
 	char *id = caps->board_id;
 	int i, err;
 
-	err = tavor_cmd_query(fw, TAVOR_CMD_QUERY_ADAPTER, 0, box, sizeof(*box));
+	err = tavor_cmd_query(fw, TAVOR_CMD_QUERY_ADAPTER, 0, &box, sizeof(box));
 	if (err)
 		return err;
 
-	caps->inta_pin = box->inta_pin;
+	caps->inta_pin = box.inta_pin;
 	memset(id, 0, sizeof(caps->board_id));
-	if (box->vsd_head == cpu_to_be16(TAVOR_VSD_TOPSPIN) && box->vsd_tail == box->vsd_head) {
-		memcpy(id, box->topspin_board_id, sizeof(caps->board_id) - 1);
+	if (box.vsd_head == cpu_to_be16(TAVOR_VSD_TOPSPIN) && box.vsd_tail == box.vsd_head) {
+		memcpy(id, box.topspin_board_id, sizeof(caps->board_id) - 1);
 	} else {
-		for (i = 0; i < sizeof(box->board_id); i++)
-			id[i] = be32_to_cpu(box->board_id[i / 4]) >> (i % 4 * BITS_PER_BYTE);
+		for (i = 0; i < sizeof(box.board_id); i++)
+			id[i] = be32_to_cpu(box.board_id[i / 4]) >> (i % 4 * BITS_PER_BYTE);
 	}
 	for (; *id; id++)
 		if (!isascii(*id) || !isprint(*id))

@@ -20,7 +20,7 @@ struct tavor_caps {
 	u16 major;
 	u16 minor;
 	u16 subminor;
-	u32 revision;
+	u32 revision;		/* from NodeInfo, which the verbs layer reads */
 	u32 flags;		/* TAVOR_CAP_* */
 	u32 commands;		/* in flight at once */
 	u32 error_offset;	/* of the catastrophic error buffer, in BAR 0 */
@@ -54,7 +54,7 @@ struct tavor_caps {
 	u8 vls;
 	u16 gids;
 	u16 pkeys;
-	u16 rates;		/* a bit for each enum tavor_rate */
+	u16 rates;		/* a bit for each static rate code that works */
 };
 
 /* Decodes a field of QUERY_DEV_LIM that holds a log2, and caps it. */
@@ -66,7 +66,8 @@ static __always_inline u32 tavor_caps_pow2(__be32 word, u32 field, u32 max_log)
 /* Each fills in what all cards report alike, and leaves the rest of @box to the family. */
 int tavor_query_firmware(struct tavor_fw *fw, struct tavor_fw_box *box);
 int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box);
-int tavor_query_adapter(struct tavor_fw *fw, struct tavor_adapter_box *box);
+
+int tavor_query_adapter(struct tavor_fw *fw);
 int tavor_caps_reject(struct tavor_fw *fw, const char *what);
 
 #endif

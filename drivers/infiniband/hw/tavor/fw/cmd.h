@@ -43,6 +43,12 @@ struct tavor_mad_request {
 	bool skip_bkey;
 };
 
+struct tavor_init_hca_params {
+	const struct tavor_table *tables;	/* TAVOR_NUM_TABLES of them */
+	u32 mcg_hashed;		/* MGIDs hash to this many multicast entries, from the first */
+	u64 unused;		/* see &tavor_plan */
+};
+
 struct tavor_mpt_params {
 	u64 start;
 	u64 length;
@@ -113,6 +119,16 @@ struct tavor_qp_params {
 	bool remote_atomic;
 };
 
+/* Separate schedule queues keep the kernel's RC traffic from waiting behind user space's. */
+static inline u32 tavor_schedule_queue(const struct tavor_qp_params *params)
+{
+	enum { OTHER, KERNEL_RC, USER_RC };
+
+	if (params->service != TAVOR_SERVICE_RC)
+		return OTHER;
+	return params->is_user ? USER_RC : KERNEL_RC;
+}
+
 struct tavor_mcg_params {
 	u8 mgid[TAVOR_MGID_SIZE];
 	u32 next;		/* the index of the hash chain's next entry, or 0 */
@@ -121,7 +137,7 @@ struct tavor_mcg_params {
 };
 
 /* cmd_device.c */
-int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u32 mcg_hashed);
+int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_init_hca_params *params);
 void tavor_cmd_close_hca(struct tavor_fw *fw);
 int tavor_cmd_nop(struct tavor_fw *fw, u32 give_up_ms);
 int tavor_cmd_map_events(struct tavor_fw *fw, u32 eqn, u64 events);

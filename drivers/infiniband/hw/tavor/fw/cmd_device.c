@@ -12,9 +12,9 @@ static __be64 tavor_base_and_log_count(const struct tavor_table *table)
 	return cpu_to_be64(table->count ? table->base | ilog2(table->count) : 0);
 }
 
-/* @tables has TAVOR_NUM_TABLES entries. MGIDs hash to the first @mcg_hashed multicast entries. */
-int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u32 mcg_hashed)
+int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_init_hca_params *params)
 {
+	const struct tavor_table *tables = params->tables;
 	u32 flags = IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? TAVOR_INIT_HCA_BIG_ENDIAN : 0;
 	struct tavor_init_hca_box box = {
 		.flags = cpu_to_be32(flags | TAVOR_INIT_HCA_AV_PORT_CHECK),
@@ -23,11 +23,9 @@ int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u3
 		.cq = tavor_base_and_log_count(&tables[TAVOR_TABLE_CQ]),
 		.extended_qp = cpu_to_be64(tables[TAVOR_TABLE_EXTENDED_QP].base),
 		.eq = tavor_base_and_log_count(&tables[TAVOR_TABLE_EQ]),
-		/* Each QP's context supplies the low word. */
-		.rdb = cpu_to_be64(tables[TAVOR_TABLE_RDB].base & GENMASK_ULL(63, 32)),
 		.mcg = cpu_to_be64(tables[TAVOR_TABLE_MCG].base),
 		.mcg_log_entry_bytes = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MCG].entry_size)),
-		.mcg_hashed = cpu_to_be32(mcg_hashed),
+		.mcg_hashed = cpu_to_be32(params->mcg_hashed),
 		.mcg_log_entries = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MCG].count)),
 		.mpt = cpu_to_be64(tables[TAVOR_TABLE_MPT].base),
 		.mpt_log_entries = cpu_to_be32(ilog2(tables[TAVOR_TABLE_MPT].count)),
@@ -37,6 +35,7 @@ int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u3
 	};
 	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_INIT_HCA, .in = &box, .in_size = sizeof(box) };
 
+	fw->ops->encode_init_hca(fw, &box, params);
 	return tavor_cmd_exec(fw, &cmd);
 }
 

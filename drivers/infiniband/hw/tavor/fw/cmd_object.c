@@ -39,6 +39,7 @@ void tavor_cmd_hw2sw_mpt(struct tavor_fw *fw, u32 index)
 int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_params *params)
 {
 	struct tavor_cq_context context = {
+		.flags = cpu_to_be32(TAVOR_RING_TRANSLATE),
 		.size_uar = be32_encode_bits(ilog2(params->entries), TAVOR_RING_LOG_ENTRIES) |
 			    be32_encode_bits(params->uar, TAVOR_RING_UAR),
 		.error_eq = cpu_to_be32(fw->cq_error_eq->eqn),
@@ -48,7 +49,8 @@ int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_param
 		.cqn = cpu_to_be32(cqn),
 	};
 
-	fw->ops->encode_cq(fw, &context);
+	if (fw->ops->encode_cq)
+		fw->ops->encode_cq(&context, params);
 	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_CQ, cqn, &context, sizeof(context));
 }
 

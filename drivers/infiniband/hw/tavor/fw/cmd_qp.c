@@ -94,20 +94,25 @@ int tavor_cmd_modify_qp(struct tavor_fw *fw, u32 qpn, enum tavor_qp_state from,
 	struct tavor_qp_box box = { .optional = cpu_to_be32(params->optional) };
 
 	tavor_encode_qp(&box.context, qpn, params);
-	fw->ops->encode_qp(&box.context, params);
+	fw->ops->encode_qp(&box, params, to);
 	return tavor_cmd_write(fw, tavor_qp_transitions[from][to], qpn, &box, sizeof(box));
 }
+
+/* For the transitions that take no attribute, but a mailbox all the same */
+static const struct tavor_qp_box tavor_empty_qp_box;
 
 int tavor_cmd_rts2sqd_qp(struct tavor_fw *fw, u32 qpn, bool want_event)
 {
 	u32 modifier = qpn | (want_event ? TAVOR_SQD_WANT_EVENT : 0);
 
-	return tavor_cmd_write(fw, TAVOR_CMD_RTS2SQD_QP, modifier, NULL, 0);
+	return tavor_cmd_write(fw, TAVOR_CMD_RTS2SQD_QP, modifier, &tavor_empty_qp_box,
+			       sizeof(tavor_empty_qp_box));
 }
 
 int tavor_cmd_fail_qp(struct tavor_fw *fw, u32 qpn)
 {
-	return tavor_cmd_write(fw, TAVOR_CMD_2ERR_QP, qpn, NULL, 0);
+	return tavor_cmd_write(fw, TAVOR_CMD_2ERR_QP, qpn, &tavor_empty_qp_box,
+			       sizeof(tavor_empty_qp_box));
 }
 
 void tavor_cmd_reset_qp(struct tavor_fw *fw, u32 qpn)

@@ -4,7 +4,7 @@
  *
  * Firmware takes commands through the HCR, its command register. Until the EQs
  * exist the driver polls the HCR, one command at a time; from then on it posts up
- * to 32 and sleeps until their events arrive. Each of those slots owns a mailbox,
+ * to 32 and sleeps until their events arrive. Each of those slots owns its mailboxes,
  * so a command never fails for lack of memory.
  *
  * A command that reaches its timeout stops the card, and a stopped card fails
@@ -21,9 +21,8 @@
 #include "fw/eq.h"
 #include "fw/io.h"
 
-#define BOX_SIZE	sizeof(struct tavor_write_mtt_box)
-/* The output's offset in a mailbox. Only WRITE_MTT's input is longer, and it has no output. */
-#define BOX_OUTPUT	TAVOR_MAILBOX_SIZE
+/* Also the alignment. Only lists of pages need more than TAVOR_MAILBOX_SIZE. */
+#define BOX_SIZE	SZ_4K
 
 #define HCR_POLL_US	50
 #define EQ_POLL_JIFFIES	(HZ / 5)
@@ -111,11 +110,21 @@ static int tavor_hcr_wait(struct tavor_fw *fw, const struct tavor_cmd *cmd, u32 
 	return tavor_failed(fw) ? -EIO : 0;
 }
 
+static void tavor_hcr_write(struct tavor_fw *fw, u32 offset, u32 first, u32 second)
+{
+	if (fw->ops->wide_hcr) {
+		tavor_write_words(first, second, fw->cr + offset);
+	} else {
+		iowrite32be(first, fw->cr + offset);
+		iowrite32be(second, fw->cr + offset + sizeof(u32));
+	}
+}
+
 static int tavor_hcr_post(struct tavor_fw *fw, const struct tavor_slot *slot,
 			  const struct tavor_cmd *cmd, bool by_event)
 {
-	u64 output = cmd->out_size ? slot->dma + BOX_OUTPUT : 0;
-	u64 input = cmd->in_size ? slot->dma : cmd->input;
+	u64 output = cmd->out_size ? slot->out.dma : 0;
+	u64 input = cmd->in_size ? slot->in.dma : cmd->input;
 	u32 control, tag = FIELD_PREP(TAVOR_HCR_TOKEN, slot->token);
 	int err;
 
@@ -124,10 +133,10 @@ static int tavor_hcr_post(struct tavor_fw *fw, const struct tavor_slot *slot,
 	if (err)
 		return err;
 
-	tavor_write64be(input, fw->cr + TAVOR_HCR_INPUT);
-	tavor_write_words(cmd->modifier, upper_32_bits(output), fw->cr + TAVOR_HCR_MODIFIER);
-	tavor_write_words(lower_32_bits(output), tag, fw->cr + TAVOR_HCR_OUTPUT_LO);
-	/* The parameters, and entries written to card memory, come before the go bit. */
+	tavor_hcr_write(fw, TAVOR_HCR_INPUT, upper_32_bits(input), lower_32_bits(input));
+	tavor_hcr_write(fw, TAVOR_HCR_MODIFIER, cmd->modifier, upper_32_bits(output));
+	tavor_hcr_write(fw, TAVOR_HCR_OUTPUT_LO, lower_32_bits(output), tag);
+	/* The parameters, and entries that the host has written, come before the go bit. */
 	wmb();
 	iowrite32be(TAVOR_HCR_GO | FIELD_PREP(TAVOR_HCR_EVENT, by_event) |
 		    FIELD_PREP(TAVOR_HCR_OP_MOD, cmd->op_mod) |
@@ -261,9 +270,10 @@ static void tavor_cmdq_put_slot(struct tavor_cmdq *cmdq, struct tavor_slot *slot
 	up(&cmdq->available);
 }
 
-static void tavor_fill_mailbox(void *box, const struct tavor_cmd *cmd)
+static void tavor_fill_mailboxes(struct tavor_slot *slot, const struct tavor_cmd *cmd)
 {
 	size_t used = cmd->in_size + cmd->in_tail_size;
+	void *box = slot->in.cpu;
 
 	if (cmd->in_size) {
 		memcpy(box, cmd->in, cmd->in_size);
@@ -273,11 +283,11 @@ static void tavor_fill_mailbox(void *box, const struct tavor_cmd *cmd)
 			memcpy(box + cmd->in_size, cmd->in_tail, cmd->in_tail_size);
 		/* At least one word of zeros: WRITE_MTT pads its list with it. */
 		if (used < BOX_SIZE)
-			memset(box + used, 0, max_t(ssize_t, BOX_OUTPUT - used, sizeof(u64)));
+			memset(box + used, 0, max_t(ssize_t, TAVOR_MAILBOX_SIZE - used, sizeof(u64)));
 	}
 	/* What the card leaves unwritten must not show an earlier caller's bytes. */
 	if (cmd->out)
-		memset(box + BOX_OUTPUT, 0, cmd->out_size);
+		memset(slot->out.cpu, 0, cmd->out_size);
 }
 
 static void tavor_cmd_log_status(struct tavor_fw *fw, const struct tavor_cmd *cmd)
@@ -315,7 +325,7 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	}
 
 	slot = tavor_cmdq_get_slot(cmdq);
-	tavor_fill_mailbox(slot->box, cmd);
+	tavor_fill_mailboxes(slot, cmd);
 	tavor_count(fw, TAVOR_COUNT_COMMANDS);
 	trace_tavor_cmd_start(fw->dev, cmd->opcode, cmd->op_mod, cmd->modifier);
 
@@ -324,7 +334,7 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	if (!err)
 		err = tavor_status_to_errno(cmd->status);
 	if (!err && cmd->out)
-		memcpy(cmd->out, slot->box + BOX_OUTPUT, cmd->out_size);
+		memcpy(cmd->out, slot->out.cpu, cmd->out_size);
 
 	trace_tavor_cmd_done(fw->dev, cmd->opcode,
 			     err && !cmd->status ? TAVOR_TRACE_NO_STATUS : cmd->status, err);
@@ -335,7 +345,7 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	return err;
 }
 
-/* Runs a command on @object that has only an input mailbox, or none if @size is 0. */
+/* Runs a command on @object that has only an input mailbox. */
 int tavor_cmd_write(struct tavor_fw *fw, u16 opcode, u32 object, const void *in, size_t size)
 {
 	struct tavor_cmd cmd = { .opcode = opcode, .modifier = object, .in = in, .in_size = size };
@@ -382,30 +392,38 @@ void tavor_cmd_hw2sw(struct tavor_fw *fw, u16 opcode, u32 object)
 	tavor_cmd_release(fw, &cmd);
 }
 
-static u32 tavor_cmdq_event_slots(struct tavor_fw *fw)
+static u32 tavor_cmdq_usable_slots(struct tavor_fw *fw)
 {
-	return min_t(u32, fw->caps.commands, TAVOR_COMMAND_SLOTS);
+	return fw->cmdq.vector ? min_t(u32, fw->caps.commands, TAVOR_COMMAND_SLOTS) : 1;
 }
 
-/* No command may be running during either switch. */
+/* Waits for running commands. Later ones complete on @vector, or with NULL are polled. */
 void tavor_cmdq_use_events(struct tavor_fw *fw, struct tavor_vector *vector)
 {
 	u32 i;
 
+	for (i = 0; i < tavor_cmdq_usable_slots(fw); i++)
+		down(&fw->cmdq.available);
 	fw->cmdq.vector = vector;
-	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
+	for (i = 0; i < tavor_cmdq_usable_slots(fw); i++)
 		up(&fw->cmdq.available);
 }
 
 void tavor_cmdq_use_polling(struct tavor_fw *fw)
 {
-	u32 i;
+	tavor_cmdq_use_events(fw, NULL);
+}
 
-	if (!fw->cmdq.vector)
-		return;
-	for (i = 1; i < tavor_cmdq_event_slots(fw); i++)
-		down(&fw->cmdq.available);
-	fw->cmdq.vector = NULL;
+static bool tavor_mailbox_alloc(struct tavor_cmdq *cmdq, struct tavor_mailbox *box)
+{
+	box->cpu = dma_pool_alloc(cmdq->boxes, GFP_KERNEL, &box->dma);
+	return box->cpu;
+}
+
+static void tavor_mailbox_free(struct tavor_cmdq *cmdq, struct tavor_mailbox *box)
+{
+	if (box->cpu)
+		dma_pool_free(cmdq->boxes, box->cpu, box->dma);
 }
 
 void tavor_cmdq_cleanup(struct tavor_fw *fw)
@@ -413,8 +431,10 @@ void tavor_cmdq_cleanup(struct tavor_fw *fw)
 	struct tavor_cmdq *cmdq = &fw->cmdq;
 	int i;
 
-	for (i = 0; i < TAVOR_COMMAND_SLOTS && cmdq->slots[i].box; i++)
-		dma_pool_free(cmdq->boxes, cmdq->slots[i].box, cmdq->slots[i].dma);
+	for (i = 0; i < TAVOR_COMMAND_SLOTS; i++) {
+		tavor_mailbox_free(cmdq, &cmdq->slots[i].in);
+		tavor_mailbox_free(cmdq, &cmdq->slots[i].out);
+	}
 	dma_pool_destroy(cmdq->boxes);
 }
 
@@ -436,8 +456,8 @@ int tavor_cmdq_init(struct tavor_fw *fw)
 
 		init_completion(&slot->done);
 		slot->token = i;
-		slot->box = dma_pool_alloc(cmdq->boxes, GFP_KERNEL, &slot->dma);
-		if (!slot->box) {
+		if (!tavor_mailbox_alloc(cmdq, &slot->in) ||
+		    !tavor_mailbox_alloc(cmdq, &slot->out)) {
 			tavor_cmdq_cleanup(fw);
 			return -ENOMEM;
 		}

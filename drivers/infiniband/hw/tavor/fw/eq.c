@@ -296,6 +296,8 @@ int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 	list_add_tail(&eq->entry, &vector->eqs);
 	WRITE_ONCE(vector->eq_bits, vector->eq_bits | BIT_ULL(eq->eqn));
 	WRITE_ONCE(vector->entries, vector->entries + params->entries);
+	if (!tavor_failed(fw))
+		fw->ops->eq_arm(eq);
 	spin_unlock_irq(&vector->lock);
 	return 0;
 }

@@ -33,16 +33,23 @@ enum tavor_counter {
 	TAVOR_NUM_COUNTERS
 };
 
+struct tavor_cq_params;
 struct tavor_eq;
+struct tavor_init_hca_params;
 struct tavor_listener;
 struct tavor_qp_params;
 struct tavor_srq_params;
 struct tavor_vector;
 
-/* One command in flight. It owns its mailbox, so that no command has to allocate. */
-struct tavor_slot {
-	void *box;
+struct tavor_mailbox {
+	void *cpu;
 	dma_addr_t dma;
+};
+
+/* One command in flight. It owns its mailboxes, so that no command has to allocate. */
+struct tavor_slot {
+	struct tavor_mailbox in;
+	struct tavor_mailbox out;
 	struct completion done;
 	u64 output;
 	u16 token;
@@ -68,9 +75,13 @@ struct tavor_cmdq {
  * @start: brings the firmware of a freshly reset card to where it answers queries
  * @stop: undoes @start
  * @query_caps: fills in &tavor_fw.caps
- * @encode_eq: adds the family's fields to an EQ context
- * @encode_cq: the same for a CQ context
- * @encode_qp: the same for a QP context
+ * @describe_memory: says where the tables lie, for the log
+ * @rate_mbps: the speed that a static rate code stands for, on a port of the given speed
+ * @wide_hcr: the command register takes 64-bit stores
+ * @encode_init_hca: adds the family's fields to INIT_HCA's mailbox
+ * @encode_eq: the same for an EQ context
+ * @encode_cq: the same for a CQ context; may be NULL
+ * @encode_qp: the same for the mailbox of a QP's transition to the given state
  * @sw2hw_srq: implements tavor_cmd_sw2hw_srq(), since SRQ contexts have no common part
  * @query_srq: implements tavor_cmd_query_srq()
  * @eq_update_ci: tells the card an EQ's consumer index
@@ -82,10 +93,16 @@ struct tavor_fw_ops {
 	int (*start)(struct tavor_fw *fw);
 	void (*stop)(struct tavor_fw *fw);
 	int (*query_caps)(struct tavor_fw *fw);
+	void (*describe_memory)(const struct tavor_fw *fw, char *text, size_t size);
+	u32 (*rate_mbps)(u32 code, u32 port_mbps);
+	bool wide_hcr;
 
+	void (*encode_init_hca)(struct tavor_fw *fw, struct tavor_init_hca_box *box,
+				const struct tavor_init_hca_params *params);
 	void (*encode_eq)(struct tavor_fw *fw, struct tavor_eq_context *context, u32 pdn);
-	void (*encode_cq)(struct tavor_fw *fw, struct tavor_cq_context *context);
-	void (*encode_qp)(struct tavor_qp_context *context, const struct tavor_qp_params *params);
+	void (*encode_cq)(struct tavor_cq_context *context, const struct tavor_cq_params *params);
+	void (*encode_qp)(struct tavor_qp_box *box, const struct tavor_qp_params *params,
+			  enum tavor_qp_state to);
 	int (*sw2hw_srq)(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_params *params);
 	int (*query_srq)(struct tavor_fw *fw, u32 srqn, u32 *limit);
 

@@ -156,7 +156,13 @@ void tavor_hmc_cleanup(struct tavor_hmc *hmc)
 
 int tavor_hmc_enable(struct tavor_hmc *hmc)
 {
-	return tavor_cmd_init_hca(hmc->fw, hmc->plan.tables, tavor_mcg_hashed(hmc));
+	struct tavor_init_hca_params params = {
+		.tables = hmc->plan.tables,
+		.mcg_hashed = tavor_mcg_hashed(hmc),
+		.unused = hmc->plan.unused,
+	};
+
+	return tavor_cmd_init_hca(hmc->fw, &params);
 }
 
 void tavor_hmc_disable(struct tavor_hmc *hmc)

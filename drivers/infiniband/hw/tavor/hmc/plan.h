@@ -25,6 +25,8 @@ struct tavor_request {
 
 struct tavor_plan {
 	struct tavor_table tables[TAVOR_NUM_TABLES];
+	/* two pages of addresses for the EE tables, if firmware wants a base for those */
+	u64 unused;
 	u32 rdb_per_qp;
 	bool shrunk;		/* the defaults had to be cut */
 };

@@ -5,45 +5,48 @@
 
 #include "verbs/device.h"
 
-/* Fastest first */
-static const struct {
-	enum tavor_rate card;
-	enum ib_rate verbs;
-} rates[] = {
-	{ TAVOR_RATE_10_GBPS,	IB_RATE_10_GBPS },
-	{ TAVOR_RATE_5_GBPS,	IB_RATE_5_GBPS },
-	{ TAVOR_RATE_2_5_GBPS,	IB_RATE_2_5_GBPS },
-};
+/* The unit of ib_rate_to_mult() */
+#define LANE_MBPS	2500
 
-/* The fastest rate of the card's that does not exceed the request */
-static enum tavor_rate tavor_encode_rate(struct tavor_ibdev *ib, u32 port, enum ib_rate rate)
+static u32 tavor_rate_mbps(struct tavor_ibdev *ib, u32 port, u32 code)
 {
-	int i, wanted;
+	return ib->fw->ops->rate_mbps(code, READ_ONCE(tavor_port(ib, port)->rate) * LANE_MBPS);
+}
+
+/* The card's fastest rate that does not exceed the request, or else its slowest */
+static u32 tavor_encode_rate(struct tavor_ibdev *ib, u32 port, enum ib_rate rate)
+{
+	u32 code, best = TAVOR_RATE_FULL, best_mbps = U32_MAX;
+	int wanted;
 
 	if (rate == IB_RATE_PORT_CURRENT)
 		return TAVOR_RATE_FULL;
-
 	wanted = ib_rate_to_mult(rate);
-	if (wanted < READ_ONCE(tavor_port(ib, port)->rate))
-		for (i = 0; i < ARRAY_SIZE(rates); i++)
-			if ((ib->fw->caps.rates & BIT(rates[i].card)) &&
-			    ib_rate_to_mult(rates[i].verbs) <= wanted)
-				return rates[i].card;
-	return TAVOR_RATE_FULL;
+	if (wanted <= 0 || wanted >= READ_ONCE(tavor_port(ib, port)->rate))
+		return TAVOR_RATE_FULL;
+
+	wanted *= LANE_MBPS;
+	for (code = TAVOR_RATE_FULL + 1; code < TAVOR_RATE_CODES; code++) {
+		u32 mbps = tavor_rate_mbps(ib, port, code);
+
+		if ((ib->fw->caps.rates & BIT(code)) &&
+		    (best_mbps > wanted ? mbps < best_mbps : mbps > best_mbps && mbps <= wanted)) {
+			best = code;
+			best_mbps = mbps;
+		}
+	}
+	return best;
 }
 
 /* All rates from the port's own up share one code, so @requested tells them apart. */
 static enum ib_rate tavor_decode_rate(struct tavor_ibdev *ib, u32 port, u32 code,
 				      enum ib_rate requested)
 {
-	int i;
-
-	for (i = 0; i < ARRAY_SIZE(rates); i++)
-		if (rates[i].card == code)
-			return rates[i].verbs;
-	if (rdma_is_port_valid(&ib->ibdev, port) && tavor_encode_rate(ib, port, requested) == code)
-		return requested;
-	return IB_RATE_PORT_CURRENT;
+	if (!rdma_is_port_valid(&ib->ibdev, port) || code >= TAVOR_RATE_CODES)
+		return IB_RATE_PORT_CURRENT;
+	if (code != TAVOR_RATE_FULL)
+		return mult_to_ib_rate(tavor_rate_mbps(ib, port, code) / LANE_MBPS ?: 1);
+	return tavor_encode_rate(ib, port, requested) == code ? requested : IB_RATE_PORT_CURRENT;
 }
 
 int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_ah_attr *attr,

@@ -93,6 +93,7 @@ int tavor_attributes_init(struct tavor_ibdev *ib)
 	attr->vendor_id = node.vendor_id[0] << 16 | node.vendor_id[1] << 8 | node.vendor_id[2];
 	attr->vendor_part_id = be16_to_cpu(node.device_id);
 	attr->hw_ver = be32_to_cpu(node.revision);
+	ib->fw->caps.revision = attr->hw_ver;
 	tavor_attr_set_features(attr, &ib->fw->caps);
 	tavor_attr_set_limits(attr, ib->hmc);
 	return 0;

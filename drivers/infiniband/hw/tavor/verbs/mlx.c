@@ -22,7 +22,7 @@ static void tavor_mlx_fill_grh(struct ib_unpacked_grh *grh, const struct tavor_a
 	memcpy(grh->destination_gid.raw, address->dgid, sizeof(address->dgid));
 }
 
-static int tavor_mlx_fill_header(struct ib_ud_header *header, const struct tavor_qp *qp,
+static int tavor_mlx_fill_header(struct ib_ud_header *header, struct tavor_qp *qp,
 				 const struct ib_ud_wr *wr, u32 payload)
 {
 	const struct tavor_ah *ah = to_ah(wr->ah);
@@ -51,6 +51,7 @@ static int tavor_mlx_fill_header(struct ib_ud_header *header, const struct tavor
 	header->bth.solicited_event = !!(wr->wr.send_flags & IB_SEND_SOLICITED);
 	header->bth.pkey = cpu_to_be16(pkey);
 	header->bth.destination_qpn = cpu_to_be32(wr->remote_qpn);
+	header->bth.psn = cpu_to_be32(qp->mlx_psn++ & TAVOR_NUMBER);
 	header->deth.qkey = cpu_to_be32(wr->remote_qkey & QKEY_CONTROLLED ?
 					qp->settings.qkey : wr->remote_qkey);
 	header->deth.source_qpn = cpu_to_be32(qp->ibqp.qp_num);
@@ -92,19 +93,21 @@ static int tavor_mlx_payload(const struct tavor_qp *qp, const struct ib_send_wr 
 static int tavor_mlx_write(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 			   const struct ib_send_wr *wr, u32 payload)
 {
-	struct tavor_wqe_inline *segment = (void *)(wqe + 1);
-	struct tavor_wqe_data *list;
+	/* The headers lie beyond the end of the WQE, at the end of its slot. */
+	void *packed = (void *)wqe + BIT(qp->sq.shift) - TAVOR_MLX_MAX_HEADER;
+	struct tavor_wqe_data *list = (void *)(wqe + 1);
+	struct tavor_wqe_inline *segment;
 	struct ib_ud_header header;
-	int length;
 
 	if (tavor_mlx_fill_header(&header, qp, ud_wr(wr), payload))
 		return TAVOR_WR_BAD_PKEY_INDEX;
 
 	tavor_mlx_fill_control(wqe, &header.lrh, ud_wr(wr));
-	length = ib_ud_header_pack(&header, segment->data);
-	segment->length = cpu_to_be32(TAVOR_INLINE | length);
-
-	list = (void *)segment + tavor_inline_size(length);
+	*list++ = (struct tavor_wqe_data) {
+		.length = cpu_to_be32(ib_ud_header_pack(&header, packed)),
+		.key = cpu_to_be32(qp->ibqp.pd->local_dma_lkey),
+		.address = cpu_to_be64(tavor_buf_dma(&qp->memory.buf, packed)),
+	};
 	list += tavor_put_sges(list, wr->sg_list, wr->num_sge, &qp->sq.max_sge);
 
 	/* The card puts the ICRC in place of the last four bytes. */

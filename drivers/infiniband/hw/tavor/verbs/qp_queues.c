@@ -12,8 +12,9 @@ static u32 tavor_send_overhead(enum ib_qp_type type)
 	u32 head = sizeof(struct tavor_wqe_head);
 
 	if (tavor_is_special(type))
-		return head + tavor_inline_size(TAVOR_MLX_MAX_HEADER) +
-		       tavor_inline_size(TAVOR_MLX_ICRC_SIZE);
+		return head + sizeof(struct tavor_wqe_data) +
+		       tavor_inline_size(TAVOR_MLX_ICRC_SIZE) +
+		       ALIGN(TAVOR_MLX_MAX_HEADER, TAVOR_WQE_UNIT);
 	if (type == IB_QPT_UD)
 		return head + sizeof(struct tavor_wqe_datagram);
 	return head + sizeof(struct tavor_wqe_remote);

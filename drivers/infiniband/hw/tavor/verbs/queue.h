@@ -58,6 +58,7 @@ struct tavor_qp {
 	struct tavor_queue_memory memory;
 	u32 qpn;		/* the card's number, also for QP0 and QP1 */
 	u32 max_inline;
+	u32 mlx_psn;		/* of QP0's or QP1's next packet; under the send queue's lock */
 	enum ib_wr_opcode max_opcode;	/* the highest that the transport and the card support */
 
 	/* held across a transition; protects changes to state, settings and port_open */

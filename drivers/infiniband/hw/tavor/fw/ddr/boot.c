@@ -80,7 +80,6 @@ static void tavor_ddr_parse_limits(struct tavor_caps *caps, const struct tavor_l
 
 int tavor_ddr_query_caps(struct tavor_fw *fw)
 {
-	struct tavor_adapter_box adapter;
 	struct tavor_limits_box limits;
 	struct tavor_fw_box firmware;
 	int err;
@@ -90,11 +89,15 @@ int tavor_ddr_query_caps(struct tavor_fw *fw)
 		return err;
 	fw->caps.ddr_top = be64_to_cpu(firmware.area_start);
 
-	err = tavor_ddr_query_memory(fw) ?: tavor_query_limits(fw, &limits) ?:
-	      tavor_query_adapter(fw, &adapter);
+	err = tavor_ddr_query_memory(fw) ?: tavor_query_limits(fw, &limits);
 	if (err)
 		return err;
 	tavor_ddr_parse_limits(&fw->caps, &limits);
-	fw->caps.revision = be32_to_cpu(adapter.revision);
 	return 0;
+}
+
+void tavor_ddr_describe_memory(const struct tavor_fw *fw, char *text, size_t size)
+{
+	snprintf(text, size, "%llu MiB of %scard memory", fw->caps.ddr_size / SZ_1M,
+		 fw->caps.ddr_hidden ? "hidden " : "");
 }

@@ -6,21 +6,29 @@
 #include "fw/cmdq.h"
 #include "fw/ddr/ddr.h"
 
-/* Separate schedule queues keep the kernel's RC traffic from waiting behind user space's. */
-enum { SCHEDULE_OTHER, SCHEDULE_KERNEL_RC, SCHEDULE_USER_RC };
-
-void tavor_ddr_encode_cq(struct tavor_fw *fw, struct tavor_cq_context *context)
+void tavor_ddr_encode_init_hca(struct tavor_fw *fw, struct tavor_init_hca_box *box,
+			       const struct tavor_init_hca_params *params)
 {
-	context->flags = cpu_to_be32(TAVOR_RING_TRANSLATE);
+	/* Each QP's context supplies the low word. */
+	box->rdb = cpu_to_be64(params->tables[TAVOR_TABLE_RDB].base & GENMASK_ULL(63, 32));
 }
 
-void tavor_ddr_encode_qp(struct tavor_qp_context *context, const struct tavor_qp_params *params)
+void tavor_ddr_encode_qp(struct tavor_qp_box *box, const struct tavor_qp_params *params,
+			 enum tavor_qp_state to)
 {
-	u32 queue = SCHEDULE_OTHER;
+	box->context.schedule_queue = cpu_to_be32(tavor_schedule_queue(params));
+}
 
-	if (params->service == TAVOR_SERVICE_RC)
-		queue = params->is_user ? SCHEDULE_USER_RC : SCHEDULE_KERNEL_RC;
-	context->schedule_queue = cpu_to_be32(queue);
+/* The codes name speeds of their own, whatever the port's. */
+u32 tavor_ddr_rate_mbps(u32 code, u32 port_mbps)
+{
+	static const u16 speeds[TAVOR_RATE_CODES] = {
+		[TAVOR_RATE_2_5_GBPS] = 2500,
+		[TAVOR_RATE_5_GBPS] = 5000,
+		[TAVOR_RATE_10_GBPS] = 10000,
+	};
+
+	return speeds[code];
 }
 
 int tavor_ddr_sw2hw_srq(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_params *params)

@@ -14,10 +14,14 @@ extern const struct tavor_fw_ops tavor_ddr_fw_ops;
 int tavor_ddr_sys_en(struct tavor_fw *fw);
 void tavor_ddr_sys_dis(struct tavor_fw *fw);
 int tavor_ddr_query_caps(struct tavor_fw *fw);
+void tavor_ddr_describe_memory(const struct tavor_fw *fw, char *text, size_t size);
 
 /* cmd.c */
-void tavor_ddr_encode_cq(struct tavor_fw *fw, struct tavor_cq_context *context);
-void tavor_ddr_encode_qp(struct tavor_qp_context *context, const struct tavor_qp_params *params);
+void tavor_ddr_encode_init_hca(struct tavor_fw *fw, struct tavor_init_hca_box *box,
+			       const struct tavor_init_hca_params *params);
+void tavor_ddr_encode_qp(struct tavor_qp_box *box, const struct tavor_qp_params *params,
+			 enum tavor_qp_state to);
+u32 tavor_ddr_rate_mbps(u32 code, u32 port_mbps);
 int tavor_ddr_sw2hw_srq(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_params *params);
 int tavor_ddr_query_srq(struct tavor_fw *fw, u32 srqn, u32 *limit);
 int tavor_ddr_cmd_write_mtt(struct tavor_fw *fw, u64 address, const u64 *pages, u32 count);
