@@ -51,6 +51,7 @@ FOR_SUITES(tavor_ids_init);
 FOR_SUITES(tavor_mcg_attach);
 FOR_SUITES(tavor_mcg_detach);
 FOR_SUITES(tavor_page_writer_flush);
+FOR_SUITES(tavor_plan_advise);
 FOR_SUITES(tavor_pool_alloc);
 FOR_SUITES(tavor_pool_cleanup);
 FOR_SUITES(tavor_pool_free);
@@ -71,6 +72,5 @@ FOR_SUITES(tavor_verbs_unregister);
 
 FOR_SUITES(tavor_ddr_fw_ops);
 FOR_SUITES(tavor_ddr_hmc_ops);
-FOR_SUITES(tavor_ddr_plan_advise);
 FOR_SUITES(tavor_ddr_plan_make);
 FOR_SUITES(tavor_ddr_verbs_ops);

@@ -120,6 +120,32 @@ static void ids_run_out_and_all_come_back(struct kunit *test)
 	tavor_ids_cleanup(&ids);
 }
 
+static void ids_rotate_in_as_few_steps_as_hold_them(struct kunit *test)
+{
+	u32 i, number, highest = 0, *held = kunit_kcalloc(test, 100, sizeof(*held), GFP_KERNEL);
+	struct tavor_ids ids;
+
+	KUNIT_ASSERT_NOT_NULL(test, held);
+	KUNIT_ASSERT_EQ(test, tavor_ids_init(&ids, 4096, 20, 24, 0), 0);
+	ids.step = 64;
+	for (i = 0; i < 100; i++)
+		KUNIT_EXPECT_EQ(test, tavor_id_alloc(&ids, &held[i]), 0);
+	/* 120 are in use, which leaves too few of 128 to rotate in. */
+	for (i = 0; i < 1000; i++) {
+		KUNIT_EXPECT_EQ(test, tavor_id_alloc(&ids, &number), 0);
+		highest = max(highest, number % 4096);
+		tavor_id_free(&ids, number);
+	}
+	KUNIT_EXPECT_EQ(test, highest, 191);
+
+	for (i = 0; i < 100; i++)
+		tavor_id_free(&ids, held[i]);
+	KUNIT_EXPECT_EQ(test, tavor_id_alloc(&ids, &number), 0);
+	KUNIT_EXPECT_EQ(test, number % 4096, 20);
+	tavor_id_free(&ids, number);
+	tavor_ids_cleanup(&ids);
+}
+
 static void ids_of_an_absent_table_run_out_at_once(struct kunit *test)
 {
 	struct tavor_ids ids;
@@ -200,6 +226,7 @@ static void random_ids_vary_in_every_upper_bit(struct kunit *test)
 static struct kunit_case ids_cases[] = {
 	KUNIT_CASE_SLOW(ids_agree_over_many_histories),
 	KUNIT_CASE(ids_run_out_and_all_come_back),
+	KUNIT_CASE(ids_rotate_in_as_few_steps_as_hold_them),
 	KUNIT_CASE(ids_of_an_absent_table_run_out_at_once),
 	KUNIT_CASE(ids_rotate_before_they_reuse_an_index),
 	KUNIT_CASE(ids_use_all_upper_bits_but_the_banned_ones),

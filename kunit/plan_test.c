@@ -289,7 +289,7 @@ static bool check_advice(struct trial *trial)
 	struct dice *dice = &trial->dice;
 	int id;
 
-	if (tavor_ddr_plan_advise(&trial->caps, &trial->request)) {
+	if (tavor_plan_advise(&trial->caps, &trial->request, tavor_ddr_plan_make)) {
 		trial->request = (struct tavor_request) { .log_segment = refused.log_segment };
 		REQUIRE(dice, make(trial));
 		return false;

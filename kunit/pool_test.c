@@ -12,6 +12,7 @@ struct history {
 	struct tavor_pool pool;
 	u32 base;
 	u32 size;
+	bool aligned;
 	struct tavor_run runs[MAX_RUNS];
 	u32 live;
 	struct tavor_pool_stats stats;
@@ -23,6 +24,7 @@ static void begin(struct history *history, u32 base, u32 size)
 	history->size = size;
 	history->stats = (struct tavor_pool_stats) {};
 	REQUIRE(&history->dice, !tavor_pool_init(&history->pool, base, size));
+	history->pool.aligned = history->aligned;
 }
 
 /* The free segments before run @i, or for i == live those at the end */
@@ -51,6 +53,19 @@ static void check_stats(struct history *history)
 	REQUIRE(dice, stats.failures == wanted->failures);
 }
 
+/* The lowest place for @count segments in gap @i, or -1 */
+static s64 place(const struct history *history, u32 i, u64 count)
+{
+	struct tavor_run free = gap(history, i);
+	u32 first = free.first;
+
+	if (count > free.count)
+		return -1;
+	if (history->aligned)
+		first = ALIGN(first, roundup_pow_of_two(count));
+	return first + count <= free.first + free.count ? (s64)first : -1;
+}
+
 /* The run must be exact, and in the lowest gap that holds it. Returns whether there was one. */
 static bool take(struct history *history, u64 count)
 {
@@ -60,7 +75,7 @@ static bool take(struct history *history, u64 count)
 	int err = tavor_pool_alloc(&history->pool, count, &run);
 	u32 i = 0;
 
-	while (i <= history->live && gap(history, i).count < count)
+	while (i <= history->live && place(history, i, count) < 0)
 		i++;
 	if (i > history->live) {
 		REQUIRE(dice, err == -ENOMEM);
@@ -68,7 +83,7 @@ static bool take(struct history *history, u64 count)
 		return false;
 	}
 
-	REQUIRE(dice, !err && run.count == count && run.first == gap(history, i).first);
+	REQUIRE(dice, !err && run.count == count && run.first == place(history, i, count));
 	memmove(&history->runs[i + 1], &history->runs[i], (history->live++ - i) * sizeof(run));
 	history->runs[i] = run;
 	stats->allocations++;
@@ -101,6 +116,8 @@ static void end(struct history *history)
 	while (history->live)
 		give_back(history, roll(&history->dice, 0, history->live - 1));
 	check_stats(history);
+	history->aligned = false;
+	history->pool.aligned = false;
 	REQUIRE(&history->dice, !bitmaps(history) && take(history, history->size));
 	give_back(history, 0);
 	tavor_pool_cleanup(&history->pool);
@@ -136,6 +153,7 @@ static void run_histories(struct kunit *test, u32 first_seed, u32 count, u32 ste
 		size = roll(dice, 1, chunks * CHUNK);
 		if (one_in(dice, 3))
 			size = round_up(size, CHUNK);
+		history->aligned = seed % 2;
 		begin(history, roll(dice, 0, 5000), size);
 		for (step = 0; step < steps; step++) {
 			if (history->live == MAX_RUNS || (history->live && one_in(dice, 3)))

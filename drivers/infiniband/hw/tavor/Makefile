@@ -8,7 +8,7 @@ ib_tavor-y += $(addprefix verbs/, register.o attributes.o port.o mad.o trap.o ev
 	qp_modify.o qp_attr.o srq.o post.o mlx.o counters.o restrack.o)
 ib_tavor-y += $(addprefix verbs/ddr/, ops.o ah.o cq.o post_send.o post_recv.o)
 
-ib_tavor-y += $(addprefix hmc/, hmc.o ids.o pool.o region.o mcg.o eqs.o)
+ib_tavor-y += $(addprefix hmc/, hmc.o plan.o ids.o pool.o region.o mcg.o eqs.o)
 ib_tavor-y += $(addprefix hmc/ddr/, tables.o plan.o av.o)
 
 ib_tavor-y += $(addprefix fw/, pci.o reset.o health.o cmdq.o caps.o cmd_device.o cmd_object.o \

@@ -53,7 +53,7 @@ struct tavor_mpt_params {
 	u64 start;
 	u64 length;
 	u64 mtt_address;	/* of the first translation entry; 0 in a physical region */
-	u32 number;		/* the MPT index, and upper bits that the key must match */
+	u32 key;		/* the MPT index, and upper bits that the key must match */
 	u32 pdn;
 	u32 access;		/* TAVOR_MPT_*; local read is always granted */
 	u32 page_shift;

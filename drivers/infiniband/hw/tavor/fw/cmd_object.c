@@ -14,7 +14,7 @@ int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_p
 		.flags = cpu_to_be32(TAVOR_MPT_MEMORY_CYCLES | TAVOR_MPT_REGION |
 				     TAVOR_MPT_LOCAL_READ | params->access),
 		.page_shift = cpu_to_be32(params->page_shift - TAVOR_MIN_PAGE_SHIFT),
-		.key = cpu_to_be32(params->number),
+		.key = cpu_to_be32(params->key),
 		.pd = cpu_to_be32(params->pdn),
 		.start = cpu_to_be64(params->start),
 		.length = cpu_to_be64(params->length),

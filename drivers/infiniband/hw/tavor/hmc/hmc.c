@@ -88,6 +88,14 @@ static void tavor_cleanup_ids(struct tavor_hmc *hmc, int kinds)
 		tavor_ids_cleanup(&hmc->ids[kinds]);
 }
 
+static void tavor_keep_ids_together(struct tavor_hmc *hmc, enum tavor_id_kind kind)
+{
+	u32 entry_size = tavor_hmc_table(hmc, tavor_id_kinds[kind].table)->entry_size;
+
+	if (hmc->ops->rotation_bytes)
+		hmc->ids[kind].step = hmc->ops->rotation_bytes / entry_size;
+}
+
 static int tavor_init_ids(struct tavor_hmc *hmc)
 {
 	int kind, err;
@@ -99,6 +107,9 @@ static int tavor_init_ids(struct tavor_hmc *hmc)
 			return err;
 		}
 	}
+	tavor_keep_ids_together(hmc, TAVOR_ID_QP);
+	tavor_keep_ids_together(hmc, TAVOR_ID_CQ);
+	tavor_keep_ids_together(hmc, TAVOR_ID_MPT);
 	tavor_ids_continue(&hmc->ids[TAVOR_ID_QP], hmc->qp_generation);
 	hmc->ids[TAVOR_ID_MPT].random = true;
 	return 0;
@@ -130,6 +141,7 @@ int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavo
 	err = tavor_pool_init(&hmc->pool, mtt->reserved, mtt->count - mtt->reserved);
 	if (err)
 		goto err_ids;
+	hmc->pool.aligned = ops->aligned_runs;
 	err = tavor_number_alloc(hmc, TAVOR_ID_PD, &hmc->pdn);
 	if (err)
 		goto err_pool;
@@ -213,6 +225,9 @@ void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *c
 	struct tavor_pool_stats mtt;
 
 	tavor_pool_read_stats(&hmc->pool, &mtt);
+	/* The lower half of the table begins with firmware's entries. */
+	if (hmc->pool.aligned)
+		mtt.largest_free = min(mtt.largest_free, tavor_hmc_entries(hmc, TAVOR_TABLE_MTT) / 2);
 	*capacity = (struct tavor_hmc_capacity) {
 		.region_pages = (u64)mtt.largest_free * tavor_pages_per_segment(hmc),
 		.regions = min(tavor_ids_available(&hmc->ids[TAVOR_ID_MPT]),

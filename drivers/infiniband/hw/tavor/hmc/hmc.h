@@ -28,6 +28,7 @@ enum tavor_id_kind {
 };
 
 struct tavor_hmc;
+struct tavor_region;
 
 /**
  * struct tavor_hmc_ops - what a family of cards does in its own way in this layer
@@ -36,7 +37,9 @@ struct tavor_hmc;
  * @map: puts memory behind entries of a table before their use; NULL if tables are always backed
  * @unmap: undoes @map
  * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
- * @mpt_key: the L_Key and R_Key of the region whose MPT entry holds this number
+ * @make_key: sets both forms of a region's key, from its number
+ * @aligned_runs: a region's MTT entries start at a multiple of their count, rounded up
+ * @rotation_bytes: if not 0, numbers keep to as few such parts of a table as they can
  */
 struct tavor_hmc_ops {
 	int (*init)(struct tavor_hmc *hmc, const struct tavor_request *request);
@@ -44,7 +47,9 @@ struct tavor_hmc_ops {
 	int (*map)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 	void (*unmap)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 	int (*write_mtt)(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count);
-	u32 (*mpt_key)(u32 number);
+	void (*make_key)(struct tavor_hmc *hmc, struct tavor_region *region);
+	bool aligned_runs;
+	u32 rotation_bytes;
 };
 
 /* The host's copy of the multicast table */

@@ -6,7 +6,8 @@
  * it. Indexes are handed out in rotation, and each gets new upper bits when it
  * is freed, so that a stale key, a late packet or a queued event misses the
  * index's next holder. Where a number is only an index, the lowest free one is
- * taken.
+ * taken. Where entries cost host memory, the rotation covers little more of the
+ * table than the objects need.
  *
  * Peers outlast a restart of the card, and so do the numbers that they hold. QP
  * numbers therefore go on from the upper bits that the last start had reached. A
@@ -40,6 +41,7 @@ int tavor_ids_init(struct tavor_ids *ids, u32 count, u32 reserved, u32 number_bi
 		.count = count,
 		.reserved = reserved,
 		.banned = banned,
+		.step = count,
 		.next = reserved,
 	};
 	spin_lock_init(&ids->lock);
@@ -97,10 +99,12 @@ static u32 tavor_id_random_number(struct tavor_ids *ids, u32 index)
 /* The caller has checked that an index is free. */
 static u32 tavor_id_take(struct tavor_ids *ids)
 {
-	u32 index = find_next_zero_bit(ids->taken, ids->count, ids->next);
+	/* An eighth of a step is left to rotate in, however full the rest is. */
+	u32 span = min(ALIGN(tavor_ids_used(ids) + ids->step / 8 + 1, ids->step), ids->count);
+	u32 index = find_next_zero_bit(ids->taken, span, ids->next);
 
 	lockdep_assert_held(&ids->lock);
-	if (index == ids->count) {
+	if (index == span) {
 		index = find_next_zero_bit(ids->taken, ids->count, ids->reserved);
 		ids->newest++;
 	}

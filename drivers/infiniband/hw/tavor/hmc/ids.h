@@ -11,6 +11,7 @@ struct tavor_ids {
 	u32 reserved;
 	u32 number_mask;
 	u32 banned;
+	u32 step;		/* the rotation covers a multiple of this many indexes */
 	bool random;		/* upper bits are drawn, not counted; needs at least two */
 
 	/* protects the fields below */

@@ -12,6 +12,11 @@
 
 #define TAVOR_DEFAULT_AVS		32768
 #define TAVOR_DEFAULT_LOG_SEGMENT	3
+/* Halving this many times takes every default to its minimum. */
+#define TAVOR_MAX_SHRINK		17
+
+struct tavor_caps;
+struct tavor_fw;
 
 /* What the user asked for. Each value is a power of two, or 0 to leave it to the planner. */
 struct tavor_request {
@@ -30,6 +35,20 @@ struct tavor_plan {
 	u32 rdb_per_qp;
 	bool shrunk;		/* the defaults had to be cut */
 };
+
+/* A family's planner. Returns 0, or -ENOSPC if the request cannot be honoured. */
+typedef int tavor_plan_fn(const struct tavor_caps *caps, const struct tavor_request *request,
+			  struct tavor_plan *plan);
+
+extern const u32 tavor_default_counts[TAVOR_NUM_TABLES];
+struct tavor_limit tavor_table_limit(const struct tavor_caps *caps,
+				     const struct tavor_request *request, enum tavor_table_id id);
+bool tavor_plan_size_tables(const struct tavor_caps *caps, const struct tavor_request *request,
+			    struct tavor_plan *plan, u32 shrink);
+int tavor_plan_advise(const struct tavor_caps *caps, struct tavor_request *request,
+		      tavor_plan_fn *make);
+void tavor_plan_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request,
+			       tavor_plan_fn *make, u64 mib, const char *memory);
 
 static inline u64 tavor_table_size(const struct tavor_table *table)
 {

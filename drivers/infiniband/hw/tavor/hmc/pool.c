@@ -4,7 +4,7 @@
  *
  * The card has one level of translation, so a region's entries have to lie side
  * by side. The pool hands out runs of exactly the segments asked for, at the
- * lowest place where they fit.
+ * lowest place where they fit and, if the family asks for that, are aligned.
  *
  * It tracks them in chunks of 4096 segments. A chunk has a bitmap only
  * while it is partly in use, and remembers how many segments are free at each
@@ -15,6 +15,7 @@
  */
 
 #include <linux/bitmap.h>
+#include <linux/log2.h>
 #include <linux/slab.h>
 
 #include "fw/compat.h"
@@ -88,24 +89,24 @@ static u32 tavor_pool_carry_gap(const struct tavor_pool_chunk *chunk, u32 carry)
 
 static bool tavor_pool_find_gap(struct tavor_pool *pool, u32 count, u32 *start)
 {
-	u32 i, carry = 0;
+	u32 i, carry = 0, align = pool->aligned ? roundup_pow_of_two(count) : 1;
 
 	while (pool->first_open < pool->num_chunks && !pool->chunks[pool->first_open].longest)
 		pool->first_open++;
 
 	for (i = pool->first_open; i < pool->num_chunks; i++) {
 		const struct tavor_pool_chunk *chunk = &pool->chunks[i];
+		u32 first = i * TAVOR_POOL_CHUNK, size = tavor_pool_chunk_size(pool, i);
 
-		if (carry + chunk->head >= count) {
-			*start = i * TAVOR_POOL_CHUNK - carry;
+		*start = ALIGN(pool->base + first - carry, align) - pool->base;
+		if (*start + count <= first + chunk->head)
 			return true;
-		}
-		if (chunk->longest >= count) {
-			u32 size = tavor_pool_chunk_size(pool, i);
-
-			*start = i * TAVOR_POOL_CHUNK +
-				 bitmap_find_next_zero_area(chunk->map, size, 0, count, 0);
-			return true;
+		if (chunk->map && chunk->longest >= count) {
+			*start = first + bitmap_find_next_zero_area_off(chunk->map, size, 0, count,
+									align - 1,
+									pool->base + first);
+			if (*start + count <= first + size)
+				return true;
 		}
 		carry = tavor_pool_carry_gap(chunk, carry);
 	}

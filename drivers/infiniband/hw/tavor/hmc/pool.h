@@ -39,6 +39,7 @@ struct tavor_pool {
 	u32 first_open;		/* the chunks before this one are full */
 	u32 base;
 	u32 size;
+	bool aligned;		/* a run starts at a multiple of its size, rounded up to 2^n */
 	struct tavor_pool_stats stats;
 };
 

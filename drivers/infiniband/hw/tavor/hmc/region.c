@@ -43,7 +43,7 @@ static int tavor_region_alloc_key(struct tavor_hmc *hmc, struct tavor_region *re
 	int err = tavor_number_alloc(hmc, TAVOR_ID_MPT, &region->number);
 
 	if (!err)
-		region->key = hmc->ops->mpt_key(region->number);
+		hmc->ops->make_key(hmc, region);
 	return err;
 }
 
@@ -62,7 +62,7 @@ static int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region 
 		.start = attr->start,
 		.length = attr->length,
 		.mtt_address = region->run.count ? tavor_mtt_address(hmc, &region->run) : 0,
-		.number = region->number,
+		.key = region->mpt_key,
 		.pdn = attr->pdn,
 		.access = attr->access,
 		.page_shift = attr->page_shift,

@@ -8,7 +8,8 @@
 
 struct tavor_region {
 	u32 number;		/* the MPT index, under upper bits that change with each use */
-	u32 key;
+	u32 mpt_key;		/* as the MPT entry holds it */
+	u32 key;		/* as the L_Key and R_Key */
 	struct tavor_run run;	/* in the MTT; empty in a physical region */
 };
 

@@ -30,7 +30,6 @@ extern const struct tavor_hmc_ops tavor_ddr_hmc_ops;
 /* plan.c */
 int tavor_ddr_plan_make(const struct tavor_caps *caps, const struct tavor_request *request,
 			struct tavor_plan *plan);
-int tavor_ddr_plan_advise(const struct tavor_caps *caps, struct tavor_request *request);
 
 /* av.c */
 int tavor_ddr_av_create(struct tavor_hmc *hmc, struct tavor_ddr_av *av,

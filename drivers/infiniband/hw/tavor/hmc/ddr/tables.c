@@ -6,37 +6,7 @@
 #include "fw/ddr/ddr.h"
 #include "fw/io.h"
 #include "hmc/ddr/ddr.h"
-
-/* Lists the sizes in @request that differ from those in @other, as name=value. */
-static void tavor_ddr_list_differences(char *text, size_t size, const struct tavor_request *request,
-				       const struct tavor_request *other)
-{
-	int id, length = 0;
-
-	text[0] = '\0';
-	for (id = 0; id < TAVOR_NUM_TABLES; id++)
-		if (request->count[id] != other->count[id])
-			length += scnprintf(text + length, size - length, "%s=%u ",
-					    request->names[id], request->count[id]);
-}
-
-static void tavor_ddr_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request)
-{
-	u64 mib = (fw->caps.ddr_top - fw->caps.ddr_start) / SZ_1M;
-	struct tavor_request advice = *request;
-	char refused[160], fitting[160];
-
-	if (tavor_ddr_plan_advise(&fw->caps, &advice)) {
-		dev_err(fw->dev, "no tables fit firmware's limits and %llu MiB of card memory\n",
-			mib);
-		return;
-	}
-	tavor_ddr_list_differences(refused, sizeof(refused), request, &advice);
-	tavor_ddr_list_differences(fitting, sizeof(fitting), &advice, request);
-	dev_err(fw->dev,
-		"%sdoes not fit firmware's limits and %llu MiB of card memory; %swould fit\n",
-		refused, mib, fitting);
-}
+#include "hmc/region.h"
 
 static int tavor_ddr_plan_tables(struct tavor_hmc *hmc, const struct tavor_request *request)
 {
@@ -44,7 +14,9 @@ static int tavor_ddr_plan_tables(struct tavor_hmc *hmc, const struct tavor_reque
 	struct tavor_fw *fw = hmc->fw;
 
 	if (tavor_ddr_plan_make(&fw->caps, request, &hmc->plan)) {
-		tavor_ddr_explain_misfit(fw, request);
+		tavor_plan_explain_misfit(fw, request, tavor_ddr_plan_make,
+					  (fw->caps.ddr_top - fw->caps.ddr_start) / SZ_1M,
+					  "card memory");
 		return -EINVAL;
 	}
 	if (hmc->plan.shrunk)
@@ -131,14 +103,15 @@ static int tavor_ddr_write_mtt(struct tavor_hmc *hmc, u64 address, const u64 *pa
 }
 
 /* On these cards a region's key is the very word that its MPT entry holds. */
-static u32 tavor_ddr_mpt_key(u32 number)
+static void tavor_ddr_make_key(struct tavor_hmc *hmc, struct tavor_region *region)
 {
-	return number;
+	region->mpt_key = region->number;
+	region->key = region->number;
 }
 
 const struct tavor_hmc_ops tavor_ddr_hmc_ops = {
 	.init = tavor_ddr_hmc_init,
 	.cleanup = tavor_ddr_hmc_cleanup,
 	.write_mtt = tavor_ddr_write_mtt,
-	.mpt_key = tavor_ddr_mpt_key,
+	.make_key = tavor_ddr_make_key,
 };
