@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Event queues that grow with the objects in use. */
+/* Event queues that grow and shrink with the objects in use. */
 
 #include "hmc/eqs.h"
 #include "rig.h"
@@ -33,7 +33,6 @@ static void reserve_up_to(struct kunit *test, enum tavor_event_set set, u32 even
 	KUNIT_ASSERT_EQ(test, err, 0);
 }
 
-/* Growth is for good, so each case has a card of its own. */
 static struct tavor_hmc *start_eqs(struct kunit *test, bool may_grow)
 {
 	static const struct tavor_request defaults = { .log_segment = 3 };
@@ -54,6 +53,7 @@ static struct tavor_hmc *start_eqs(struct kunit *test, bool may_grow)
 
 static void stop_eqs(struct kunit *test)
 {
+	tavor_eqs_quiesce(&((struct card *)test->priv)->hmc);
 	tavor_eqs_destroy(&((struct card *)test->priv)->hmc);
 	card_case_exit(test);
 }
@@ -99,13 +99,22 @@ static void expect_set_to_grow(struct kunit *test, enum tavor_event_set set, u32
 			KUNIT_EXPECT_EQ(test, eqns[type], types & BIT(type) ? eq->eqn : 0);
 	}
 
-	/* However often a job comes and goes, the events never move again. */
+	/* A job that follows another at once finds the events where they were. */
 	memset(eqns, 0, sizeof(eqns));
-	all.of[set] = MOST_EVENTS;
+	all.of[set] = MOST_EVENTS - 1024;
 	tavor_eqs_unreserve(hmc, all);
 	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, all), 0);
+	flush_delayed_work(&hmc->eqs.shrink);
 	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before + 2);
 	KUNIT_EXPECT_NULL(test, memchr_inv(eqns, 0, sizeof(eqns)));
+
+	tavor_eqs_unreserve(hmc, all);
+	flush_delayed_work(&hmc->eqs.shrink);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before);
+	for (type = 0; type < 32; type++)
+		if (types & BIT(type))
+			KUNIT_EXPECT_EQ(test, eqns[type],
+					tavor_first_eq(hmc->fw, TAVOR_VECTOR_ASYNC)->eqn);
 	card->observer = NULL;
 }
 
@@ -134,6 +143,26 @@ static void refused_growth_loses_nothing(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, events), 0);
 	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 1);
+}
+
+static void refused_shrinking_keeps_the_card_and_the_eq(struct kunit *test)
+{
+	const struct tavor_event_counts events = { { 3000 } };
+	struct tavor_hmc *hmc = start_eqs(test, true);
+	u32 skip;
+
+	/* MAP_EQ and HW2SW_EQ */
+	for (skip = 0; skip < 2; skip++) {
+		KUNIT_ASSERT_EQ(test, tavor_eqs_reserve(hmc, events), 0);
+		card_refuse(test->priv, skip, 0x06);
+		tavor_eqs_unreserve(hmc, events);
+		flush_delayed_work(&hmc->eqs.shrink);
+		KUNIT_EXPECT_FALSE(test, hmc->fw->failed);
+		KUNIT_EXPECT_EQ(test, !hmc->eqs.sets[0].eq, skip);
+	}
+	KUNIT_EXPECT_EQ(test, tavor_eqs_reserve(hmc, events), 0);
+	KUNIT_ASSERT_EQ(test, added_eqs(hmc), 1);
+	KUNIT_EXPECT_FALSE(test, hmc->eqs.sets[0].eq->closing);
 }
 
 static void fixed_eq_holds_the_qps_that_are_promised(struct kunit *test)
@@ -169,15 +198,20 @@ static void each_cq_has_room_for_its_events(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 2);
 	KUNIT_EXPECT_GE(test, hmc->fw->cq_error_eq->mask, 65536 - 128 + 64);
 
-	while (i--)
+	for (i = 0; i < MANY_CQS - 1; i++)
 		tavor_eqs_remove_cq(hmc, eqs[i]);
+	flush_delayed_work(&hmc->eqs.shrink);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 1);
+	tavor_eqs_remove_cq(hmc, eqs[i]);
+	flush_delayed_work(&hmc->eqs.shrink);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
 	KUNIT_EXPECT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0), eqs[0]);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 2);
 }
 
 static struct kunit_case growth_cases[] = {
 	KUNIT_CASE(events_of_qps_move_to_eqs_that_hold_them),
 	KUNIT_CASE(refused_growth_loses_nothing),
+	KUNIT_CASE(refused_shrinking_keeps_the_card_and_the_eq),
 	KUNIT_CASE(fixed_eq_holds_the_qps_that_are_promised),
 	KUNIT_CASE(each_cq_has_room_for_its_events),
 	{}
@@ -225,7 +259,12 @@ static void modification_waits_for_the_events_of_old_and_new_eqs(struct kunit *t
 	tavor_eqs_begin_modify(hmc);
 	KUNIT_EXPECT_EQ(test, events, 2);
 	tavor_eqs_end_modify(hmc);
+
+	/* So does an EQ that is given back. */
+	rig_write_event(hmc->eqs.sets[TAVOR_EVENTS_PROGRESS].eq, 0x14, to_srq(srq)->srqn);
 	tavor_eqs_unreserve(hmc, of_each(3000));
+	flush_delayed_work(&hmc->eqs.shrink);
+	KUNIT_EXPECT_EQ(test, events, 3);
 }
 
 static struct kunit_case object_cases[] = {

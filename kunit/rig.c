@@ -18,8 +18,10 @@ void rig_suite_exit(struct kunit_suite *suite)
 
 	if (!IS_ERR_OR_NULL(shared.ib))
 		tavor_verbs_unregister(shared.ib);
-	if (card->has_hmc)
+	if (card->has_hmc) {
+		tavor_eqs_quiesce(&card->hmc);
 		tavor_eqs_destroy(&card->hmc);
+	}
 	card_destroy(card);
 	memset(&shared, 0, sizeof(shared));
 }

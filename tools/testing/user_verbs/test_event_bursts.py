@@ -30,10 +30,9 @@ def burst(node, case, qps, events_each):
     result, = converse((node, f"verbs-burst {case} {qps}"), timeout=900,
                        mask=mask, unmask=unmask)
     assert card.stats()["eq_overflows"] == card.counter("card_failures") == 0
-    # The EQs that were added stay, each with its region.
-    after = card.stats()
-    assert after["objects"] - before["objects"] == \
-        2 * (held["eqs"] - before["eqs"])
+    assert held["eqs"] > before["eqs"]
+    wait_for(lambda: card.stats()["objects"] == before["objects"],
+             "the added EQs to be given back", 60)
     return int(re.search(r"(\d+) QPs", result.stdout)[1])
 
 

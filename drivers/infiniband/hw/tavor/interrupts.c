@@ -83,7 +83,7 @@ err_vectors:
 int tavor_interrupts_start(struct tavor_dev *dev)
 {
 	struct tavor_irq_attempt attempt = {
-		.msix_vectors = dev->params.msi_x ? TAVOR_MAX_VECTORS : 0,
+		.msix_vectors = dev->params.msi_x ? tavor_eqs_max_vectors(&dev->hmc) : 0,
 		.move_events = true,
 	};
 	int err;
@@ -96,6 +96,7 @@ int tavor_interrupts_start(struct tavor_dev *dev)
 
 void tavor_interrupts_stop(struct tavor_dev *dev)
 {
+	tavor_eqs_quiesce(&dev->hmc);
 	tavor_events_stop(&dev->fw);
 	tavor_eqs_destroy(&dev->hmc);
 	tavor_vectors_free(&dev->fw);

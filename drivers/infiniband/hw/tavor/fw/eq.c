@@ -3,8 +3,8 @@
  * DOC: Event queues
  *
  * One interrupt vector takes asynchronous events, one takes command completions,
- * and the others are completion vectors. Each serves one EQ, or more once there
- * have been many objects. Handlers run under their vector's lock, so whoever hides
+ * and the others are completion vectors. Each serves one EQ, or more while there
+ * are many objects. Handlers run under their vector's lock, so whoever hides
  * an object from them and then calls tavor_events_sync() may free it.
  *
  * An EQ interrupts once, and then waits to be armed again. Each interrupt ends
@@ -94,7 +94,7 @@ static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 	}
 
-	if (!tavor_failed(fw)) {
+	if (!tavor_failed(fw) && !eq->closing) {
 		if (handled)
 			fw->ops->eq_update_ci(eq);
 		if (fired && handled < TAVOR_EQ_BUDGET)
@@ -302,17 +302,56 @@ int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 	return 0;
 }
 
-/* Call with the interrupts freed. */
-void tavor_eq_destroy(struct tavor_eq *eq)
+static void tavor_eq_unlink(struct tavor_eq *eq)
 {
 	struct tavor_vector *vector = eq->vector;
 
-	/* The backlog work may still run, and must ring no doorbell for a released EQ. */
 	spin_lock_irq(&vector->lock);
 	list_del(&eq->entry);
 	WRITE_ONCE(vector->eq_bits, vector->eq_bits & ~BIT_ULL(eq->eqn));
 	WRITE_ONCE(vector->entries, vector->entries - (eq->mask + 1));
 	spin_unlock_irq(&vector->lock);
+}
 
+static void tavor_eq_set_closing(struct tavor_eq *eq, bool closing)
+{
+	spin_lock_irq(&eq->vector->lock);
+	eq->closing = closing;
+	if (!closing) {
+		eq->fw->ops->eq_update_ci(eq);
+		eq->fw->ops->eq_arm(eq);
+	}
+	spin_unlock_irq(&eq->vector->lock);
+}
+
+/*
+ * Takes an EQ that gets no more events from a running card, and handles those that
+ * it still holds. If firmware refuses, the EQ stays in service.
+ */
+int tavor_eq_try_destroy(struct tavor_eq *eq)
+{
+	struct tavor_cmd cmd = {
+		.opcode = TAVOR_CMD_HW2SW_EQ,
+		.modifier = eq->eqn,
+		.out_size = TAVOR_MAILBOX_SIZE,
+	};
+	int err;
+
+	tavor_eq_set_closing(eq, true);
+	err = tavor_cmd_exec(eq->fw, &cmd);
+	if (err && !tavor_failed(eq->fw)) {
+		tavor_eq_set_closing(eq, false);
+		return err;
+	}
+	tavor_vector_drain(eq->vector);
+	tavor_eq_unlink(eq);
+	return 0;
+}
+
+/* Call with the interrupts freed. */
+void tavor_eq_destroy(struct tavor_eq *eq)
+{
+	/* The backlog work may still run, and must ring no doorbell for a released EQ. */
+	tavor_eq_unlink(eq);
 	tavor_cmd_hw2sw(eq->fw, TAVOR_CMD_HW2SW_EQ, eq->eqn);
 }

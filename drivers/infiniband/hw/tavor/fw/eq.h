@@ -52,6 +52,7 @@ struct tavor_eq {
 	u32 cons_index;		/* free-running */
 	u32 mask;
 	u32 eqn;
+	bool closing;		/* its registers are not written any more; under the vector's lock */
 	u64 events;		/* the types that are mapped to it, on the async vector */
 };
 
@@ -69,6 +70,7 @@ void tavor_vector_interrupt(struct tavor_vector *vector);
 void tavor_vector_drain(struct tavor_vector *vector);
 int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 		    const struct tavor_eq_params *params);
+int tavor_eq_try_destroy(struct tavor_eq *eq);
 void tavor_eq_destroy(struct tavor_eq *eq);
 
 /* irq.c */

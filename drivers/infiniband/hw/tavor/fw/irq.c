@@ -100,7 +100,7 @@ static void tavor_free_irqs(struct tavor_fw *fw)
 	}
 }
 
-/* Once for each EQ: no source says whether MAP_EQ adds to an EQ's events or replaces them. */
+/* Repeats the EQ's present events: no source says whether MAP_EQ adds to those or replaces them. */
 static int tavor_map_async_events(struct tavor_eq *eq, u64 events)
 {
 	struct tavor_eq *other;
@@ -108,6 +108,7 @@ static int tavor_map_async_events(struct tavor_eq *eq, u64 events)
 
 	if (!(eq->fw->caps.flags & TAVOR_CAP_SRQ))
 		events &= ~SRQ_EVENTS;
+	events |= eq->events;
 	err = tavor_cmd_map_events(eq->fw, eq->eqn, events);
 	if (err)
 		return err;
@@ -195,7 +196,7 @@ int tavor_events_prove_eq(struct tavor_eq *eq)
 	return 0;
 }
 
-/* From here on, the events of @set go to @eq, a new EQ on the async vector. */
+/* From here on, the events of @set go to @eq, which is on the async vector. */
 int tavor_events_move(struct tavor_eq *eq, enum tavor_event_set set)
 {
 	static const u64 events[TAVOR_NUM_EVENT_SETS] = {

@@ -5,8 +5,8 @@
  * An EQ that overflows stops the card, and any process can make all its objects
  * raise their events at once. So each QP, SRQ and CQ reserves entries when it is
  * created. EQs for full tables would take up to 4 MiB each and cannot be resized,
- * so the first ones are small, and larger ones are added when they are needed. All
- * stay until the card stops, since no shipped driver frees an EQ under traffic.
+ * so the first ones are small, and larger ones are added when they are needed. They
+ * are given back a few seconds after the objects have gone.
  *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
  * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
@@ -14,9 +14,10 @@
  *
  * The events of QPs and SRQs go where their type is mapped. The types form three
  * sets, each with a share of the async EQ. A set that outgrows it moves to an EQ of
- * its own, and from there to one that holds a full table's events. It never moves
- * back. A QP has at most two events in each set, so with the default tables no EQ
- * is larger than ib_mthca's largest. Events in different EQs can overtake each other.
+ * its own, and from there to one that holds a full table's events. It moves back
+ * when half its share would do. A QP has at most two events in each set, so with the
+ * default tables no EQ is larger than ib_mthca's largest. Events in different EQs can
+ * overtake each other.
  *
  * No shipped driver moves an event, so the start proves that this works. If it does
  * not, each vector has one large EQ, and an object that finds no room is refused.
@@ -51,6 +52,12 @@
 
 /* The async vector's further EQs: one for CQ errors, and two for each set */
 #define MORE_ASYNC_EQS		(1 + 2 * TAVOR_NUM_EVENT_SETS)
+
+/* More would leave no EQ number for each completion vector to grow with. */
+#define MAX_VECTORS		29
+
+/* Keeps moves of events rare, whatever processes do */
+#define SHRINK_DELAY		(5 * HZ)
 
 struct tavor_hmc_eq {
 	struct tavor_eq eq;
@@ -107,12 +114,25 @@ err_free:
 	return ERR_PTR(err);
 }
 
+/* For an EQ that has been destroyed */
 static void tavor_eq_free(struct tavor_hmc *hmc, struct tavor_eq *eq)
 {
-	tavor_eq_destroy(eq);
 	clear_bit(eq->eqn, hmc->eqs.numbers);
 	tavor_queue_memory_free(hmc, &to_hmc_eq(eq)->memory);
 	kfree(to_hmc_eq(eq));
+}
+
+static bool tavor_eq_try_free(struct tavor_hmc *hmc, struct tavor_eq *eq)
+{
+	if (tavor_eq_try_destroy(eq))
+		return false;
+	tavor_eq_free(hmc, eq);
+	return true;
+}
+
+static void tavor_eqs_shrink_later(struct tavor_hmc *hmc)
+{
+	queue_delayed_work(system_long_wq, &hmc->eqs.shrink, SHRINK_DELAY);
 }
 
 static u32 tavor_max_objects(const struct tavor_hmc *hmc, enum tavor_table_id id)
@@ -167,7 +187,8 @@ struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector)
 void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
 {
 	mutex_lock(&hmc->eqs.lock);
-	to_hmc_eq(eq)->cqs--;
+	if (!--to_hmc_eq(eq)->cqs && !list_is_first(&eq->entry, &eq->vector->eqs))
+		tavor_eqs_shrink_later(hmc);
 	mutex_unlock(&hmc->eqs.lock);
 }
 
@@ -183,6 +204,7 @@ static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
 {
 	struct tavor_eq_pool *pool = &hmc->eqs;
 	struct tavor_set_room *room = &pool->sets[set];
+	struct tavor_eq **next = &room->own[!!room->eq];
 	u32 events = room->reserved + more;
 	int err;
 
@@ -194,19 +216,18 @@ static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
 		return -ENOMEM;
 	}
 
-	if (!room->next) {
+	if (!*next) {
 		struct tavor_eq *eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[TAVOR_VECTOR_ASYNC],
 						     tavor_next_set_entries(hmc, room));
 
 		if (IS_ERR(eq))
 			return PTR_ERR(eq);
-		room->next = eq;
+		*next = eq;
 	}
-	err = tavor_events_move(room->next, set);
+	err = tavor_events_move(*next, set);
 	if (err)
 		return err;
-	room->eq = room->next;
-	room->next = NULL;
+	room->eq = *next;
 	return 0;
 }
 
@@ -225,6 +246,13 @@ int tavor_eqs_reserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
 	return err;
 }
 
+static bool tavor_set_can_shrink(const struct tavor_eq_pool *pool, enum tavor_event_set set)
+{
+	const struct tavor_set_room *room = &pool->sets[set];
+
+	return (room->own[0] || room->own[1]) && room->reserved <= pool->async_share / 2;
+}
+
 /* Call once the object's last events have been handled. */
 void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events)
 {
@@ -232,9 +260,48 @@ void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events
 	int set;
 
 	mutex_lock(&pool->lock);
-	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++)
+	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++) {
 		pool->sets[set].reserved -= events.of[set];
+		if (tavor_set_can_shrink(pool, set))
+			tavor_eqs_shrink_later(hmc);
+	}
 	mutex_unlock(&pool->lock);
+}
+
+static void tavor_shrink_event_set(struct tavor_hmc *hmc, enum tavor_event_set set)
+{
+	struct tavor_set_room *room = &hmc->eqs.sets[set];
+	int i;
+
+	if (room->eq && tavor_events_move(tavor_first_eq(hmc->fw, TAVOR_VECTOR_ASYNC), set))
+		return;
+	room->eq = NULL;
+	for (i = 0; i < ARRAY_SIZE(room->own); i++)
+		if (room->own[i] && tavor_eq_try_free(hmc, room->own[i]))
+			room->own[i] = NULL;
+}
+
+static void tavor_shrink_comp_vector(struct tavor_hmc *hmc, struct tavor_vector *vector)
+{
+	struct tavor_eq *next, *eq = list_first_entry(&vector->eqs, struct tavor_eq, entry);
+
+	list_for_each_entry_safe_continue(eq, next, &vector->eqs, entry)
+		if (!to_hmc_eq(eq)->cqs)
+			tavor_eq_try_free(hmc, eq);
+}
+
+static void tavor_eqs_shrink_work(struct work_struct *work)
+{
+	struct tavor_hmc *hmc = container_of(work, struct tavor_hmc, eqs.shrink.work);
+	u32 i;
+
+	mutex_lock(&hmc->eqs.lock);
+	for (i = 0; i < TAVOR_NUM_EVENT_SETS; i++)
+		if (tavor_set_can_shrink(&hmc->eqs, i))
+			tavor_shrink_event_set(hmc, i);
+	for (i = 0; i < tavor_num_comp_vectors(hmc->fw); i++)
+		tavor_shrink_comp_vector(hmc, tavor_comp_vector(hmc->fw, i));
+	mutex_unlock(&hmc->eqs.lock);
 }
 
 /* How many QPs find room for their events, whatever their type and however many SRQs exist */
@@ -275,6 +342,13 @@ static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
 	return tavor_completion_entries(hmc, 0);
 }
 
+/* The most MSI-X vectors that leave the async vector its further EQs */
+u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
+{
+	return clamp_t(int, tavor_max_objects(hmc, TAVOR_TABLE_EQ) - MORE_ASYNC_EQS,
+		       TAVOR_MIN_VECTORS, MAX_VECTORS);
+}
+
 /* Shares out the EQ numbers that the vectors' first EQs leave. */
 static void tavor_eq_pool_init(struct tavor_hmc *hmc, bool may_grow)
 {
@@ -292,6 +366,7 @@ static void tavor_eq_pool_init(struct tavor_hmc *hmc, bool may_grow)
 	}
 	mutex_init(&pool->lock);
 	sema_init(&pool->modifying, MAX_MODIFYING);
+	INIT_DELAYED_WORK(&pool->shrink, tavor_eqs_shrink_work);
 }
 
 /* Makes the EQs that last for as long as the card runs. */
@@ -322,13 +397,22 @@ err_eqs:
 	return PTR_ERR(eq);
 }
 
+/* Call when the last object has gone, before events are stopped. */
+void tavor_eqs_quiesce(struct tavor_hmc *hmc)
+{
+	cancel_delayed_work_sync(&hmc->eqs.shrink);
+}
+
 /* Commands must be polled by now. */
 void tavor_eqs_destroy(struct tavor_hmc *hmc)
 {
 	struct tavor_eq *eq, *next;
 	u32 i = hmc->fw->num_vectors;
 
-	while (i--)
-		list_for_each_entry_safe_reverse(eq, next, &hmc->fw->vectors[i].eqs, entry)
+	while (i--) {
+		list_for_each_entry_safe_reverse(eq, next, &hmc->fw->vectors[i].eqs, entry) {
+			tavor_eq_destroy(eq);
 			tavor_eq_free(hmc, eq);
+		}
+	}
 }

@@ -5,15 +5,14 @@
 
 #include "hmc/hmc.h"
 
-/* More would leave no EQ number for each completion vector to grow with. */
-#define TAVOR_MAX_VECTORS	29
-
 /* How many events of each set an object can raise until it is next modified */
 struct tavor_event_counts {
 	u32 of[TAVOR_NUM_EVENT_SETS];
 };
 
+u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc);
 int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow);
+void tavor_eqs_quiesce(struct tavor_hmc *hmc);
 void tavor_eqs_destroy(struct tavor_hmc *hmc);
 
 struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector);

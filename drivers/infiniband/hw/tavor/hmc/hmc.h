@@ -65,7 +65,7 @@ struct tavor_groups {
 struct tavor_set_room {
 	u32 reserved;
 	struct tavor_eq *eq;	/* NULL for the async EQ */
-	struct tavor_eq *next;	/* the one that it has failed to move to */
+	struct tavor_eq *own[2];	/* a small and a large one, or NULL */
 };
 
 /* The event queues: see eqs.c */
@@ -75,8 +75,9 @@ struct tavor_eq_pool {
 	u32 async_share;	/* the entries that each set has in the async EQ */
 	/* counts the modifications that processes may have in progress */
 	struct semaphore modifying;
+	struct delayed_work shrink;
 
-	/* protects the fields below, and is held to add an EQ to a vector */
+	/* protects the fields below, and is held to change a vector's list of EQs */
 	struct mutex lock;
 	DECLARE_BITMAP(numbers, TAVOR_MAX_EQS);
 	struct tavor_set_room sets[TAVOR_NUM_EVENT_SETS];
