@@ -14,6 +14,7 @@
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
+FOR_SUITES(tavor_buf_dma);
 FOR_SUITES(tavor_cmd_cancel_special_qp);
 FOR_SUITES(tavor_cmd_close_hca);
 FOR_SUITES(tavor_cmd_close_ib);

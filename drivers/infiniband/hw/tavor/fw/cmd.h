@@ -66,13 +66,25 @@ struct tavor_cq_params {
 	u32 pdn;
 	u32 uar;
 	const struct tavor_eq *eq;	/* for its completion events */
+	u32 consumer_record;
+	u32 arm_record;
 };
 
 struct tavor_srq_params {
+	u32 entries;
 	u32 stride;
 	u32 key;
 	u32 pdn;
 	u32 uar;
+	u32 record;
+};
+
+/* One of a QP's rings, for a card that does not learn of it from links and doorbells alone */
+struct tavor_wq_params {
+	u32 address;
+	u32 entries;
+	u32 stride;
+	u32 record;
 };
 
 struct tavor_qp_path {
@@ -98,6 +110,8 @@ struct tavor_qp_params {
 	u32 recv_cqn;
 	u32 srqn;
 	u64 rdb_address;
+	struct tavor_wq_params sq;
+	struct tavor_wq_params rq;
 
 	struct tavor_qp_path primary;
 	struct tavor_qp_path alternate;

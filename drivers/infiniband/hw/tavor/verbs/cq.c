@@ -6,9 +6,6 @@
 #include "hmc/eqs.h"
 #include "verbs/cq.h"
 
-/* Delaying the consumer-index doorbell by more entries than this saves nothing that shows. */
-#define MAX_SPARE	64U
-
 /* Stands for a queue that does not exist. It holds no request, so any CQE for it is stray. */
 struct tavor_wq tavor_empty_wq;
 
@@ -30,8 +27,10 @@ int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memor
  */
 void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe)
 {
+	u32 max_spare = cq->context ? 0 : to_ibdev(cq->ibcq.device)->ops->max_cq_spare;
+
 	cq->mask = tavor_cq_entries(cqe) - 1;
-	cq->spare = cq->context ? 0 : min(cq->mask - cqe, MAX_SPARE);
+	cq->spare = min(cq->mask - cqe, max_spare);
 	cq->ibcq.cqe = cq->mask - cq->spare;
 }
 
@@ -53,6 +52,10 @@ static int tavor_cq_use_user_ring(struct tavor_cq *cq, struct ib_udata *udata,
 		return tavor_refuse(ibdev, -EINVAL, "create_cq: PD %#x is not the caller's\n",
 				    request.pdn);
 
+	cq->records[TAVOR_RECORD_CQ_CONSUMER].index = request.set_db_index;
+	cq->records[TAVOR_RECORD_CQ_CONSUMER].user_page = request.set_db_page;
+	cq->records[TAVOR_RECORD_CQ_ARM].index = request.arm_db_index;
+	cq->records[TAVOR_RECORD_CQ_ARM].user_page = request.arm_db_page;
 	cq->ring_pdn = request.pdn;
 	get_task_comm(cq->owner, current);
 	cq->owner_pid = task_tgid_nr(current);
@@ -97,6 +100,8 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 
 	params->entries = cq->mask + 1;
 	params->uar = tavor_uar_of(ib, cq->context);
+	params->consumer_record = cq->records[TAVOR_RECORD_CQ_CONSUMER].index;
+	params->arm_record = cq->records[TAVOR_RECORD_CQ_ARM].index;
 
 	cq->eq = tavor_eqs_add_cq(ib->hmc, cq->comp_vector);
 	if (IS_ERR(cq->eq))
@@ -147,6 +152,8 @@ int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 	mutex_init(&cq->resize_lock);
 	INIT_LIST_HEAD(&cq->unflushed);
 	INIT_LIST_HEAD(&cq->due_entry);
+	cq->records[TAVOR_RECORD_CQ_CONSUMER].kind = TAVOR_RECORD_CQ_CONSUMER;
+	cq->records[TAVOR_RECORD_CQ_ARM].kind = TAVOR_RECORD_CQ_ARM;
 	cq->recent[0] = &tavor_empty_wq;
 	cq->recent[1] = &tavor_empty_wq;
 	tavor_cq_set_size(cq, init->cqe);
@@ -158,11 +165,16 @@ int tavor_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *init,
 		      tavor_cq_use_kernel_ring(cq, init->cqe, &params);
 	if (err)
 		goto err_number;
-	err = tavor_cq_enable(cq, &params);
+	err = tavor_records_get(ib, cq->context, cq->records, ARRAY_SIZE(cq->records), cq->cqn);
 	if (err)
 		goto err_ring;
+	err = tavor_cq_enable(cq, &params);
+	if (err)
+		goto err_records;
 	return 0;
 
+err_records:
+	tavor_records_put(ib, cq->context, cq->records, ARRAY_SIZE(cq->records));
 err_ring:
 	tavor_cq_release_ring(cq);
 err_number:
@@ -200,6 +212,8 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	tavor_cq_hide(cq);
 	tavor_eqs_remove_cq(ib->hmc, cq->eq);
 
+	if (!cq->context)
+		tavor_records_put(ib, NULL, cq->records, ARRAY_SIZE(cq->records));
 	tavor_cq_release_ring(cq);
 	tavor_number_free(ib->hmc, TAVOR_ID_CQ, cq->cqn);
 	return 0;

@@ -122,7 +122,7 @@ struct ib_wc *tavor_poll_stopped(struct tavor_cq *cq, struct ib_wc *wc, struct i
 {
 	/* The card may have written its last entries since we looked. */
 	smp_rmb();
-	next = tavor_poll_ring(cq, next, end, error_cqe);
+	next = tavor_poll_ring(cq, next, end, error_cqe, NULL);
 	next += tavor_flush_cq(cq, end - next, next);
 	for (; wc < next; wc++)
 		tavor_quirk_amend_wc(cq, wc);

@@ -23,6 +23,9 @@ struct tavor_cqe_operation {
 typedef enum tavor_cqe_outcome tavor_error_cqe_fn(struct tavor_cq *cq, struct tavor_cqe *cqe,
 						  struct ib_wc *wc);
 
+/* The IB_WC_* flags that only this family's receive CQEs have */
+typedef int tavor_recv_flags_fn(const struct tavor_cqe *cqe);
+
 /* cq_poll.c */
 extern const struct tavor_cqe_operation tavor_send_operations[TAVOR_CQE_OPERATION + 1];
 extern const struct tavor_cqe_operation tavor_recv_operations[TAVOR_CQE_OPERATION + 1];
@@ -119,7 +122,7 @@ static __always_inline bool tavor_complete_send(struct tavor_cq *cq, const struc
 }
 
 static __always_inline bool tavor_complete_recv(struct tavor_cq *cq, const struct tavor_cqe *cqe,
-						struct ib_wc *wc)
+						struct ib_wc *wc, tavor_recv_flags_fn *recv_flags)
 {
 	const struct tavor_cqe_operation *operation =
 		&tavor_recv_operations[cqe->opcode & TAVOR_CQE_OPERATION];
@@ -147,13 +150,16 @@ static __always_inline bool tavor_complete_recv(struct tavor_cq *cq, const struc
 	}
 	if (address & TAVOR_CQE_GRH)
 		wc->wc_flags |= IB_WC_GRH;
+	if (recv_flags)
+		wc->wc_flags |= recv_flags(cqe);
 	return true;
 }
 
 /* Fills in completions from @wc up to at most @end, and returns the first that it did not. */
 static __always_inline struct ib_wc *tavor_poll_ring(struct tavor_cq *cq, struct ib_wc *wc,
 						     const struct ib_wc *end,
-						     tavor_error_cqe_fn *error_cqe)
+						     tavor_error_cqe_fn *error_cqe,
+						     tavor_recv_flags_fn *recv_flags)
 {
 	/* Entries are contiguous until the index wraps here, at the end of a chunk or the ring. */
 	u32 contiguous_mask = cq->mask & (cq->memory.buf.mask >> TAVOR_RING_ENTRY_SHIFT);
@@ -169,7 +175,7 @@ static __always_inline struct ib_wc *tavor_poll_ring(struct tavor_cq *cq, struct
 		if (unlikely(tavor_cqe_is_error(cqe)))
 			outcome = error_cqe(cq, cqe, wc);
 		else if (cqe->flags & TAVOR_CQE_IS_SEND ? tavor_complete_send(cq, cqe, wc) :
-							  tavor_complete_recv(cq, cqe, wc))
+			 tavor_complete_recv(cq, cqe, wc, recv_flags))
 			outcome = TAVOR_CQE_COMPLETED;
 
 		if (unlikely(outcome == TAVOR_CQE_STRAY))
@@ -189,6 +195,7 @@ static __always_inline struct ib_wc *tavor_poll_ring(struct tavor_cq *cq, struct
 /* With constant arguments, this and tavor_req_notify_cq() make no indirect call. */
 static __always_inline int tavor_poll_cq(struct tavor_cq *cq, int count, struct ib_wc *wc,
 					 tavor_error_cqe_fn *error_cqe,
+					 tavor_recv_flags_fn *recv_flags,
 					 void (*update_ci)(struct tavor_cq *cq))
 {
 	struct ib_wc *next = wc, *end = wc + count;
@@ -196,7 +203,7 @@ static __always_inline int tavor_poll_cq(struct tavor_cq *cq, int count, struct 
 
 	spin_lock_irqsave(&cq->lock, flags);
 	if (likely(!cq->resizing)) {
-		next = tavor_poll_ring(cq, wc, end, error_cqe);
+		next = tavor_poll_ring(cq, wc, end, error_cqe, recv_flags);
 		if (tavor_failed(cq->fw))
 			next = tavor_poll_stopped(cq, wc, next, end, error_cqe);
 		if (unlikely(tavor_cq_ci_is_due(cq)))

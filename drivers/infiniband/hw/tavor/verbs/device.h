@@ -19,11 +19,17 @@
 
 struct tavor_cq;
 struct tavor_qp;
+struct tavor_record;
+struct tavor_ucontext;
 
 /**
  * struct tavor_verbs_ops - what a family of cards does in its own way in this layer
- * @device_ops: its verbs for posting, polling, arming and address handles
+ * @device_ops: its verbs for posting, polling, arming and address handles, and any that it wraps
  * @srq_ops: its post_srq_recv, used if firmware has SRQs
+ * @whole_rings: a work queue holds as many requests as its ring, rounded up, has room for
+ * @max_cq_spare: the most entries by which a kernel CQ's consumer index may be told late
+ * @record_get: sets up a doorbell record of a queue; NULL if the card has none
+ * @record_put: undoes @record_get
  * @init_wqes: writes the parts of a new kernel QP's WQEs that no request changes
  * @cq_update_ci: tells the card a kernel CQ's consumer index
  * @cq_arm: arms a kernel CQ for IB_CQ_SOLICITED or IB_CQ_NEXT_COMP
@@ -35,6 +41,12 @@ struct tavor_qp;
 struct tavor_verbs_ops {
 	const struct ib_device_ops *device_ops;
 	const struct ib_device_ops *srq_ops;
+	bool whole_rings;
+	u32 max_cq_spare;
+	int (*record_get)(struct tavor_ibdev *ib, struct tavor_ucontext *context,
+			  struct tavor_record *record, u32 queue);
+	void (*record_put)(struct tavor_ibdev *ib, struct tavor_ucontext *context,
+			   struct tavor_record *record);
 	void (*init_wqes)(struct tavor_qp *qp);
 	void (*cq_update_ci)(struct tavor_cq *cq);
 	void (*cq_arm)(struct tavor_cq *cq, u32 kind);

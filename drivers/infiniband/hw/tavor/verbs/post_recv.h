@@ -6,8 +6,8 @@
 #include "verbs/post.h"
 
 /* Completes a WQE that has @sges scatter entries and follows @previous. */
-typedef void tavor_link_recv_fn(struct tavor_wqe_head *previous, struct tavor_wqe_head *wqe,
-				u32 sges);
+typedef void tavor_link_recv_fn(const struct tavor_wq *rq, struct tavor_wqe_head *previous,
+				struct tavor_wqe_head *wqe, u32 sges);
 
 /* Publishes @head, and tells the card of the @count new WQEs, which end in @last. */
 typedef void tavor_commit_recv_fn(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
@@ -41,7 +41,7 @@ static __always_inline int tavor_post_recv_batch(struct tavor_qp *qp, const stru
 			break;
 		}
 		slot->wr_id = (*wr)->wr_id;
-		link(previous, wqe, sges);
+		link(rq, previous, wqe, sges);
 		previous = wqe;
 		*wr = (*wr)->next;
 	} while (++head != end && *wr);
@@ -74,6 +74,11 @@ static __always_inline int tavor_post_recv_chain(struct tavor_qp *qp, const stru
 	return tavor_refuse_wr(qp->ibqp.device, "RQ", qp->qpn, wr->wr_id, error);
 }
 
+static inline void tavor_end_scatter_list(struct tavor_wqe_data *entry)
+{
+	*entry = (struct tavor_wqe_data) { .key = cpu_to_be32(TAVOR_KEY_END_OF_LIST) };
+}
+
 /* Fills the SRQ's first free WQE and takes it off the free list. Returns 0 or a tavor_wr_error. */
 static __always_inline int tavor_srq_fill(struct tavor_srq *srq, struct tavor_wqe_head *wqe,
 					  const struct ib_recv_wr *wr)
@@ -95,7 +100,7 @@ static __always_inline int tavor_srq_fill(struct tavor_srq *srq, struct tavor_wq
 		return sges;
 	/* The card reads to the end of the stride, unless this entry stops it. */
 	if (tavor_receive_size(sges) < BIT(srq->shift))
-		list[sges] = (struct tavor_wqe_data) { .key = cpu_to_be32(TAVOR_KEY_END_OF_LIST) };
+		tavor_end_scatter_list(&list[sges]);
 
 	slot->wr_id = wr->wr_id;
 	slot->posted = true;

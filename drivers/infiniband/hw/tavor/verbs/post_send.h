@@ -111,11 +111,14 @@ static __always_inline int tavor_finish_datagram(struct tavor_qp *qp, struct tav
 	return tavor_finish_wqe(qp, wqe, TAVOR_UNITS_OF(head) + TAVOR_UNITS_OF(datagram), wr);
 }
 
-/* The body of post_send. With constant arguments, it makes no indirect call. */
+/*
+ * The body of post_send. With constant arguments, it makes no indirect call. The
+ * second word of every link has @link_bits.
+ */
 static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const struct ib_send_wr *wr,
 						 const struct ib_send_wr **bad_wr,
 						 tavor_build_fn *build, const __be32 *opcodes,
-						 tavor_commit_send_fn *commit)
+						 u32 link_bits, tavor_commit_send_fn *commit)
 {
 	struct tavor_wq *sq = &qp->sq;
 	struct tavor_wqe_head *previous = &sq->first_link;
@@ -138,7 +141,7 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 
 		slot->wr_id = wr->wr_id;
 		previous->next = slot->address | opcodes[wr->opcode];
-		previous->next_size = cpu_to_be32(units);
+		previous->next_size = cpu_to_be32(units | link_bits);
 		previous = slot->wqe;
 	}
 

@@ -77,9 +77,15 @@ static int tavor_qp_use_user_queues(struct tavor_qp *qp, struct ib_udata *udata)
 	int err;
 
 	err = ib_copy_validate_udata_in(udata, request, rq_db_index);
-	if (!err)
-		qp->wqe_key = request.lkey;
-	return tavor_udata_result(qp->ibqp.device, err);
+	if (err)
+		return tavor_udata_result(qp->ibqp.device, err);
+
+	qp->wqe_key = request.lkey;
+	qp->records[TAVOR_RQ].index = request.rq_db_index;
+	qp->records[TAVOR_RQ].user_page = request.rq_db_page;
+	qp->records[TAVOR_SQ].index = request.sq_db_index;
+	qp->records[TAVOR_SQ].user_page = request.sq_db_page;
+	return 0;
 }
 
 /*
@@ -99,6 +105,7 @@ static struct tavor_event_counts tavor_qp_events(const struct tavor_qp *qp)
 int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct tavor_ibdev *ib = to_ibdev(ibqp->device);
+	struct tavor_ucontext *context = tavor_caller(udata);
 	struct tavor_qp *qp = to_qp(ibqp);
 	int err;
 
@@ -112,7 +119,9 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	qp->state = IB_QPS_RESET;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	qp->uar = tavor_uar_of(ib, tavor_caller(udata));
+	qp->uar = tavor_uar_of(ib, context);
+	qp->records[TAVOR_RQ].kind = TAVOR_RECORD_RECV;
+	qp->records[TAVOR_SQ].kind = TAVOR_RECORD_SEND;
 	mutex_init(&qp->mutex);
 	tavor_qp_events_init(qp);
 
@@ -122,9 +131,12 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	err = udata ? tavor_qp_use_user_queues(qp, udata) : tavor_qp_queues_alloc(qp);
 	if (err)
 		goto err_number;
-	err = tavor_eqs_reserve(ib->hmc, tavor_qp_events(qp));
+	err = tavor_records_get(ib, context, qp->records, ARRAY_SIZE(qp->records), qp->qpn);
 	if (err)
 		goto err_queues;
+	err = tavor_eqs_reserve(ib->hmc, tavor_qp_events(qp));
+	if (err)
+		goto err_records;
 	err = tavor_object_publish(ib, TAVOR_ID_QP, qp->qpn, qp);
 	if (err)
 		goto err_events;
@@ -134,6 +146,8 @@ int tavor_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 err_events:
 	tavor_eqs_unreserve(ib->hmc, tavor_qp_events(qp));
+err_records:
+	tavor_records_put(ib, context, qp->records, ARRAY_SIZE(qp->records));
 err_queues:
 	if (!qp->is_user)
 		tavor_qp_queues_free(qp);
@@ -154,8 +168,10 @@ int tavor_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	tavor_object_hide(ib, TAVOR_ID_QP, qp->qpn);
 	tavor_eqs_unreserve(ib->hmc, tavor_qp_events(qp));
 	flush_work(&qp->event_work);
-	if (!qp->is_user)
+	if (!qp->is_user) {
+		tavor_records_put(ib, NULL, qp->records, ARRAY_SIZE(qp->records));
 		tavor_qp_queues_free(qp);
+	}
 	tavor_qp_free_number(qp);
 	return 0;
 }

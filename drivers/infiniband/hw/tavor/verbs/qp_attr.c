@@ -88,6 +88,17 @@ static void tavor_qp_update_settings(struct tavor_qp_settings *settings,
 		settings->alternate_rate = rdma_ah_get_static_rate(&attr->alt_ah_attr);
 }
 
+static struct tavor_wq_params tavor_wq_to_params(const struct tavor_wq *wq, u32 address,
+						 const struct tavor_record *record)
+{
+	return (struct tavor_wq_params) {
+		.address = address,
+		.entries = wq->depth,
+		.stride = BIT(wq->shift),
+		.record = record->index,
+	};
+}
+
 static void tavor_qp_fill_constants(const struct tavor_qp *qp, struct tavor_qp_params *params)
 {
 	const struct ib_qp *ibqp = &qp->ibqp;
@@ -101,6 +112,8 @@ static void tavor_qp_fill_constants(const struct tavor_qp *qp, struct tavor_qp_p
 	params->send_cqn = to_cq(ibqp->send_cq)->cqn;
 	params->recv_cqn = to_cq(ibqp->recv_cq)->cqn;
 	params->rdb_address = tavor_hmc_rdb_address(to_ibdev(ibqp->device)->hmc, qp->qpn);
+	params->rq = tavor_wq_to_params(&qp->rq, 0, &qp->records[TAVOR_RQ]);
+	params->sq = tavor_wq_to_params(&qp->sq, qp->sq_start, &qp->records[TAVOR_SQ]);
 	params->has_srq = ibqp->srq;
 	if (ibqp->srq)
 		params->srqn = to_srq(ibqp->srq)->srqn;

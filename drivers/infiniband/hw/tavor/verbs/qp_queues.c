@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The size and memory of a QP's two queues. For a user QP the strides must come
- * out as libmthca has worked them out, since it has already laid out its buffer.
+ * The size and memory of a QP's two queues. For a user QP the layout must come
+ * out as libmthca has worked it out, since it has already laid out its buffer.
  */
 
 #include "verbs/post.h"
@@ -50,12 +50,22 @@ static int tavor_qp_check_cap(struct tavor_ibdev *ib, const struct ib_qp_cap *ca
 				 special ? 0 : TAVOR_WQE_MAX_SIZE);
 }
 
+static u32 tavor_wq_size(const struct tavor_wq *wq)
+{
+	return roundup_pow_of_two(wq->depth ?: 1);
+}
+
+static void tavor_wq_set_depth(struct tavor_wq *wq, struct tavor_ibdev *ib, u32 depth)
+{
+	wq->depth = depth && ib->ops->whole_rings ? roundup_pow_of_two(depth) : depth;
+}
+
 int tavor_qp_set_sizes(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 {
 	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
 	bool special = tavor_is_special(init->qp_type);
 	const struct ib_qp_cap *cap = &init->cap;
-	u32 list;
+	u32 list, receives;
 	int room, err;
 
 	err = tavor_qp_check_cap(ib, cap, special);
@@ -68,13 +78,18 @@ int tavor_qp_set_sizes(struct tavor_qp *qp, const struct ib_qp_init_attr *init)
 	if (room < 0)
 		return room;
 	qp->max_inline = special ? 0 : room - sizeof(struct tavor_wqe_inline);
-	qp->sq.depth = cap->max_send_wr;
+	tavor_wq_set_depth(&qp->sq, ib, cap->max_send_wr);
 
 	/* libmthca makes room for a receive queue even with an SRQ. */
-	qp->rq.depth = init->srq && !qp->is_user ? 0 : cap->max_recv_wr;
+	tavor_wq_set_depth(&qp->rq, ib, init->srq && !qp->is_user ? 0 : cap->max_recv_wr);
 	room = tavor_wq_choose_stride(&qp->rq, ib, sizeof(struct tavor_wqe_head),
 				      cap->max_recv_sge * sizeof(struct tavor_wqe_data));
-	return min(room, 0);
+	if (room < 0)
+		return room;
+
+	receives = qp->is_user ? qp->rq.depth : tavor_wq_size(&qp->rq);
+	qp->sq_start = ALIGN(receives << qp->rq.shift, BIT(qp->sq.shift));
+	return 0;
 }
 
 void tavor_qp_get_cap(const struct tavor_qp *qp, struct ib_qp_cap *cap)
@@ -93,11 +108,6 @@ static enum ib_wr_opcode tavor_qp_max_opcode(const struct tavor_qp *qp)
 	if (!(qp->fw->caps.flags & TAVOR_CAP_ATOMICS))
 		return IB_WR_RDMA_READ;
 	return IB_WR_ATOMIC_FETCH_AND_ADD;
-}
-
-static u32 tavor_wq_size(const struct tavor_wq *wq)
-{
-	return roundup_pow_of_two(wq->depth ?: 1);
 }
 
 /* @address is where the queue begins in the QP's region. */
@@ -123,12 +133,10 @@ static void tavor_wq_init(struct tavor_qp *qp, struct tavor_wq *wq, struct tavor
 	wq->last = slots[size - 1].wqe;
 }
 
-/* The receive queue comes first, at address 0. */
 int tavor_qp_queues_alloc(struct tavor_qp *qp)
 {
 	struct tavor_ibdev *ib = to_ibdev(qp->ibqp.device);
 	struct tavor_wq *rq = &qp->rq, *sq = &qp->sq;
-	u32 send_start = ALIGN(tavor_wq_size(rq) << rq->shift, BIT(sq->shift));
 	int err;
 
 	qp->slots = kvmalloc_objs(*qp->slots, tavor_wq_size(rq) + tavor_wq_size(sq));
@@ -136,7 +144,7 @@ int tavor_qp_queues_alloc(struct tavor_qp *qp)
 		return -ENOMEM;
 
 	err = tavor_queue_memory_alloc(ib->hmc, &qp->memory,
-				       send_start + (tavor_wq_size(sq) << sq->shift),
+				       qp->sq_start + (tavor_wq_size(sq) << sq->shift),
 				       to_pd(qp->ibqp.pd)->pdn, 0);
 	if (err) {
 		kvfree(qp->slots);
@@ -146,7 +154,7 @@ int tavor_qp_queues_alloc(struct tavor_qp *qp)
 	qp->wqe_key = qp->memory.region.key;
 	qp->max_opcode = tavor_qp_max_opcode(qp);
 	tavor_wq_init(qp, rq, qp->slots, 0);
-	tavor_wq_init(qp, sq, qp->slots + tavor_wq_size(rq), send_start);
+	tavor_wq_init(qp, sq, qp->slots + tavor_wq_size(rq), qp->sq_start);
 	ib->ops->init_wqes(qp);
 
 	tavor_cq_add_queue(to_cq(qp->ibqp.send_cq), sq);
@@ -180,6 +188,11 @@ void tavor_qp_queues_set_state(struct tavor_qp *qp, enum ib_qp_state state)
 /* Call once the card has reset the QP, and posting is refused. */
 void tavor_qp_queues_reset(struct tavor_qp *qp)
 {
+	int i;
+
 	tavor_cq_purge(to_cq(qp->ibqp.send_cq), &qp->sq);
 	tavor_cq_purge(to_cq(qp->ibqp.recv_cq), &qp->rq);
+	for (i = 0; i < ARRAY_SIZE(qp->records); i++)
+		if (qp->records[i].words)
+			WRITE_ONCE(qp->records[i].words[0], 0);
 }

@@ -3,7 +3,7 @@
 #ifndef _TAVOR_VERBS_QUEUE_H
 #define _TAVOR_VERBS_QUEUE_H
 
-#include "verbs/device.h"
+#include "verbs/record.h"
 #include "verbs/wq.h"
 
 /**
@@ -49,13 +49,17 @@ struct tavor_qp_settings {
 	bool drain_event;
 };
 
+enum { TAVOR_RQ, TAVOR_SQ };
+
 struct tavor_qp {
 	struct ib_qp ibqp;
 	struct tavor_fw *fw;
 	struct tavor_wq sq;
 	struct tavor_wq rq;
+	struct tavor_record records[2];		/* for TAVOR_RQ and TAVOR_SQ */
 	struct tavor_wq_slot *slots;
 	struct tavor_queue_memory memory;
+	u32 sq_start;		/* the send queue's address; the receive queue's is 0 */
 	u32 qpn;		/* the card's number, also for QP0 and QP1 */
 	u32 max_inline;
 	u32 mlx_psn;		/* of QP0's or QP1's next packet; under the send queue's lock */
@@ -83,6 +87,7 @@ struct tavor_cq {
 	struct ib_cq ibcq;
 	struct tavor_fw *fw;
 	u32 cqn;
+	struct tavor_record records[2];		/* indexed by their kind */
 
 	/* protects all down to memory, and a kernel CQ's ring */
 	spinlock_t lock;
@@ -131,6 +136,7 @@ struct tavor_srq {
 	u32 max_sge;
 	u32 shift;
 	bool is_user;
+	struct tavor_record record;
 
 	/* protects the fields below. The card takes WQEs in the order of the free list. */
 	spinlock_t lock;

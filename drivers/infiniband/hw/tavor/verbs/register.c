@@ -108,8 +108,9 @@ static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 	ib->ibdev.phys_port_cnt = fw->caps.ports;
 	ib->ibdev.num_comp_vectors = tavor_num_comp_vectors(fw);
 	ib->ibdev.dev.parent = fw->dev;
-	ib_set_device_ops(&ib->ibdev, &tavor_ops);
+	/* The first to set an operation wins. */
 	ib_set_device_ops(&ib->ibdev, ops->device_ops);
+	ib_set_device_ops(&ib->ibdev, &tavor_ops);
 	if (fw->caps.flags & TAVOR_CAP_SRQ) {
 		ib_set_device_ops(&ib->ibdev, &tavor_srq_ops);
 		ib_set_device_ops(&ib->ibdev, ops->srq_ops);

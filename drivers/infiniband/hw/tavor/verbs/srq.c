@@ -46,9 +46,13 @@ static int tavor_srq_use_user_queue(struct tavor_srq *srq, struct ib_udata *udat
 	err = tavor_check_response_room(ibdev, udata, sizeof(response)) ?:
 	      tavor_udata_result(ibdev, ib_copy_validate_udata_in(udata, request, db_page)) ?:
 	      tavor_udata_result(ibdev, ib_respond_udata(udata, response));
-	if (!err)
-		*key = request.lkey;
-	return err;
+	if (err)
+		return err;
+
+	*key = request.lkey;
+	srq->record.index = request.db_index;
+	srq->record.user_page = request.db_page;
+	return 0;
 }
 
 static int tavor_srq_use_kernel_queue(struct tavor_srq *srq, u32 *key)
@@ -86,10 +90,12 @@ static int tavor_srq_enable(struct tavor_srq *srq, u32 key, u32 uar)
 {
 	struct tavor_ibdev *ib = to_ibdev(srq->ibsrq.device);
 	struct tavor_srq_params params = {
+		.entries = srq->max_wr + 1,
 		.stride = BIT(srq->shift),
 		.key = key,
 		.pdn = to_pd(srq->ibsrq.pd)->pdn,
 		.uar = uar,
+		.record = srq->record.index,
 	};
 	int err;
 
@@ -114,6 +120,7 @@ err_events:
 int tavor_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
 	struct tavor_ibdev *ib = to_ibdev(ibsrq->device);
+	struct tavor_ucontext *context = tavor_caller(udata);
 	struct tavor_srq *srq = to_srq(ibsrq);
 	u32 key;
 	int err;
@@ -129,7 +136,10 @@ int tavor_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 
 	srq->fw = ib->fw;
 	srq->is_user = udata;
+	srq->record.kind = TAVOR_RECORD_SRQ;
 	srq->max_wr = init->attr.max_wr;
+	if (ib->ops->whole_rings)
+		srq->max_wr = roundup_pow_of_two(srq->max_wr + 1) - 1;
 	srq->max_sge = init->attr.max_sge;
 	srq->shift = tavor_stride_shift(tavor_receive_size(srq->max_sge));
 	spin_lock_init(&srq->lock);
@@ -141,11 +151,17 @@ int tavor_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 		      tavor_srq_use_kernel_queue(srq, &key);
 	if (err)
 		goto err_number;
-	err = tavor_srq_enable(srq, key, tavor_uar_of(ib, tavor_caller(udata)));
+	err = tavor_records_get(ib, context, &srq->record, 1, srq->srqn);
 	if (err)
 		goto err_queue;
+	err = tavor_srq_enable(srq, key, tavor_uar_of(ib, context));
+	if (err)
+		goto err_record;
+	init->attr.max_wr = srq->max_wr;
 	return 0;
 
+err_record:
+	tavor_records_put(ib, context, &srq->record, 1);
 err_queue:
 	tavor_srq_release_queue(srq);
 err_number:
@@ -161,6 +177,8 @@ int tavor_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	tavor_cmd_hw2sw_srq(ib->fw, srq->srqn);
 	tavor_object_hide(ib, TAVOR_ID_SRQ, srq->srqn);
 	tavor_eqs_unreserve(ib->hmc, tavor_srq_events);
+	if (!srq->is_user)
+		tavor_records_put(ib, NULL, &srq->record, 1);
 	tavor_srq_release_queue(srq);
 	tavor_number_free(ib->hmc, TAVOR_ID_SRQ, srq->srqn);
 	return 0;
@@ -169,8 +187,9 @@ int tavor_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 		     struct ib_udata *udata)
 {
-	struct tavor_hmc *hmc = to_ibdev(ibsrq->device)->hmc;
+	struct tavor_ibdev *ib = to_ibdev(ibsrq->device);
 	struct tavor_srq *srq = to_srq(ibsrq);
+	struct tavor_hmc *hmc = ib->hmc;
 	int err;
 
 	if (mask & IB_SRQ_MAX_WR)
@@ -178,8 +197,8 @@ int tavor_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 				    "modify_srq: only the limit can change\n");
 	if (!(mask & IB_SRQ_LIMIT))
 		return 0;
-	/* A limit one above the size is allowed: it makes the next receive raise the event. */
-	if (attr->srq_limit > min_t(u32, srq->max_wr + 1, U16_MAX))
+	/* As in ib_mthca, the limit may count the spare WQE unless the size was rounded up. */
+	if (attr->srq_limit > min_t(u32, srq->max_wr + !ib->ops->whole_rings, U16_MAX))
 		return tavor_refuse(ibsrq->device, -EINVAL, "modify_srq: limit %u is too high\n",
 				    attr->srq_limit);
 

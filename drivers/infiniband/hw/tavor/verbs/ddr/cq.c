@@ -72,7 +72,8 @@ static noinline enum tavor_cqe_outcome tavor_ddr_error_cqe(struct tavor_cq *cq,
 
 int tavor_ddr_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 {
-	return tavor_poll_cq(to_cq(ibcq), count, wc, tavor_ddr_error_cqe, tavor_ddr_cq_update_ci);
+	return tavor_poll_cq(to_cq(ibcq), count, wc, tavor_ddr_error_cqe, NULL,
+			     tavor_ddr_cq_update_ci);
 }
 
 int tavor_ddr_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)

@@ -28,6 +28,8 @@ static void tavor_ddr_init_wqes(struct tavor_qp *qp)
 const struct tavor_verbs_ops tavor_ddr_verbs_ops = {
 	.device_ops = &tavor_ddr_device_ops,
 	.srq_ops = &tavor_ddr_srq_ops,
+	/* Delaying the doorbell by more entries saves nothing that shows. */
+	.max_cq_spare = 64,
 	.init_wqes = tavor_ddr_init_wqes,
 	.cq_update_ci = tavor_ddr_cq_update_ci,
 	.cq_arm = tavor_ddr_cq_arm,

@@ -17,7 +17,8 @@ void tavor_ddr_init_recv_wqes(struct tavor_qp *qp)
 		previous->next = slot->address | cpu_to_be32(TAVOR_WQE_RECEIVE);
 }
 
-static __always_inline void tavor_ddr_link_recv(struct tavor_wqe_head *previous,
+static __always_inline void tavor_ddr_link_recv(const struct tavor_wq *rq,
+						struct tavor_wqe_head *previous,
 						struct tavor_wqe_head *wqe, u32 sges)
 {
 	previous->next_size = LINK_TO(TAVOR_UNITS_OF(head) + sges);

@@ -78,20 +78,20 @@ static noinline int tavor_ddr_post_connected(struct tavor_qp *qp, const struct i
 					     const struct ib_send_wr **bad_wr)
 {
 	return tavor_post_send_chain(qp, wr, bad_wr, tavor_build_connected,
-				     tavor_connected_opcodes, tavor_ddr_commit_send);
+				     tavor_connected_opcodes, 0, tavor_ddr_commit_send);
 }
 
 static noinline int tavor_ddr_post_datagram(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					    const struct ib_send_wr **bad_wr)
 {
 	return tavor_post_send_chain(qp, wr, bad_wr, tavor_ddr_build_datagram,
-				     tavor_datagram_opcodes, tavor_ddr_commit_send);
+				     tavor_datagram_opcodes, 0, tavor_ddr_commit_send);
 }
 
 static noinline int tavor_ddr_post_special(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr)
 {
-	return tavor_post_send_chain(qp, wr, bad_wr, tavor_build_mlx, tavor_datagram_opcodes,
+	return tavor_post_send_chain(qp, wr, bad_wr, tavor_build_mlx, tavor_datagram_opcodes, 0,
 				     tavor_ddr_commit_send);
 }
 
