@@ -207,7 +207,7 @@ def ping_over_ipoib(lab):
 
 
 class ManagerHost:
-    """Node 1, which runs Debian's OpenSM units. Nothing here helps them."""
+    """Node 1, which runs Debian's OpenSM units. Nothing here restarts them."""
 
     def __init__(self, lab):
         self.lab, self.node, self.card = lab, lab[1], Card(lab[1])
