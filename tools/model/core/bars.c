@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The BARs: control registers, doorbell pages, and the family's BAR 4. */
+/* The BARs: control registers, doorbell pages, and card memory. */
 #include "qemu/osdep.h"
 #include "family.h"
 
 enum {
     REG_HCR = 0x80680,
     REG_RESET = 0xf0010,
-    REG_CLEAR_PIN_HIGH = 0xf00d8,
-    REG_CLEAR_PIN_LOW = 0xf00dc,
+    REG_CLEAR_PIN_LOW = REG_CLEAR_PIN_HIGH + 4,
 };
 
 /* Counts an access. Returns false if a reset or a fault keeps it out. */
@@ -55,7 +54,8 @@ static uint32_t bar0_read_word(Tavor *t, hwaddr address)
     case ERROR_BUFFER ... ERROR_BUFFER + ERROR_BUFFER_WORDS * 4 - 1:
         return t->error_buffer[(address - ERROR_BUFFER) / 4];
     default:
-        if (t->family->read_register(t, address, &value)) {
+        if (t->family->read_register &&
+            t->family->read_register(t, address, &value)) {
             return value;
         }
         tavor_violation(t, VIOLATION_REGISTER,
@@ -172,5 +172,5 @@ void tavor_bars_init(Tavor *t)
 
     register_bar(t, BAR_REGISTERS, "tavor-registers", &bar0_ops, 0);
     register_bar(t, BAR_UAR, "tavor-uar", &bar2_ops, prefetchable);
-    register_bar(t, BAR_DDR, "tavor-ddr", t->family->bar4_ops, prefetchable);
+    register_bar(t, BAR_DDR, "tavor-ddr", &tavor_memory_bar_ops, prefetchable);
 }

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The command register (HCR): accepts, runs and completes commands. */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "ring.h"
+#include "family.h"
 #include "../trace.h"
 
-enum {
-    MAILBOX_ALIGNMENT = 16,
-    MAX_IN_FLIGHT = 1 << LOG_MAX_IN_FLIGHT,
-};
+enum { MAILBOX_ALIGNMENT = 16 };
+
+static unsigned max_in_flight(const Tavor *t)
+{
+    return 1u << t->family->log_in_flight;
+}
 
 const char *tavor_command_name(const Tavor *t, unsigned opcode)
 {
@@ -109,7 +110,8 @@ static void command_complete(Tavor *t, TavorCommand *cmd)
 
     trace_tavor_command(tavor_command_name(t, cmd->opcode) ?: "unknown",
                         cmd->op_modifier, cmd->modifier, status);
-    if (status && status != STATUS_MAD_DROPPED) {
+    if (status && status != STATUS_MAD_DROPPED &&
+        status != STATUS_NO_LOCAL_MEMORY) {
         t->stats.commands_failed++;
     }
     if (cmd->by_event) {
@@ -134,9 +136,9 @@ static void check_event_command(Tavor *t, const TavorCommand *cmd)
         tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                      "posted by event, with no EQ mapped for that");
     }
-    if (g_queue_get_length(&t->in_flight) >= MAX_IN_FLIGHT) {
-        tavor_violation(t, VIOLATION_BUSY, "more than %d commands in flight",
-                        MAX_IN_FLIGHT);
+    if (g_queue_get_length(&t->in_flight) >= max_in_flight(t)) {
+        tavor_violation(t, VIOLATION_BUSY, "more than %u commands in flight",
+                        max_in_flight(t));
     }
     for (GList *at = t->in_flight.head; at; at = at->next) {
         const TavorCommand *other = at->data;
@@ -173,7 +175,7 @@ static void command_accept(Tavor *t)
     }
     /* Twice the limit keeps a reckless driver from using up host memory. */
     if ((fault && fault->kind == COMMAND_STICKS) ||
-        g_queue_get_length(&t->in_flight) >= 2 * MAX_IN_FLIGHT) {
+        g_queue_get_length(&t->in_flight) >= 2 * max_in_flight(t)) {
         return;
     }
     if (fault) {

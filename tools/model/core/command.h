@@ -70,7 +70,26 @@ bool tavor_mailbox_copy(Tavor *t, const TavorCommand *cmd, uint64_t address,
 TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
                          const char *format, ...) G_GNUC_PRINTF(4, 5);
 
+/* layout.c */
+TavorStatus tavor_layout_place(Tavor *t, const TavorCommand *cmd,
+                               const TavorLayoutRules *rules);
+TavorStatus tavor_layout_refuse(Tavor *t, TavorTableKind kind, uint64_t base,
+                                const char *problem, const char *other);
+void tavor_layout_clear(Tavor *t);
+
+/* table.c: refuses a command that needs context memory with no page behind. */
+TavorStatus tavor_context_require(Tavor *t, const TavorCommand *cmd,
+                                  uint64_t offset, uint64_t size,
+                                  const char *area);
+
+/* memory.c */
+TavorStatus tavor_memory_locate(Tavor *t, const TavorCommand *cmd,
+                                uint64_t *start);
+void tavor_report_memory(Tavor *t, uint8_t *out, uint64_t start);
+
 /* object.c */
+TavorStatus tavor_object_check_backed(Tavor *t, const TavorCommand *cmd,
+                                      TavorTableKind kind, uint32_t number);
 TavorStatus tavor_object_check_number(Tavor *t, const TavorCommand *cmd,
                                       TavorTableKind kind, uint32_t number);
 bool tavor_object_slot_is_taken(Tavor *t, TavorTableKind kind, uint32_t n);
@@ -88,6 +107,7 @@ TavorStatus tavor_uar_check(Tavor *t, const TavorCommand *cmd, uint32_t page);
 /* wire/port.c */
 TavorPort *tavor_port_require(Tavor *t, const TavorCommand *cmd,
                               uint32_t number);
+TavorPort *tavor_port_try(Tavor *t, const TavorCommand *cmd, uint32_t number);
 
 /* firmware.c: the common part of the queries that a family answers. */
 void tavor_report_firmware(Tavor *t, uint8_t *out);

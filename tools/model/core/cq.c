@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Completion queues. */
 #include "qemu/osdep.h"
-#include "ring.h"
+#include "family.h"
 #include "../trace.h"
 
-static void cq_post_event(TavorCQ *cq, unsigned eqn, TavorEvent type,
+static void cq_post_event(TavorCQ *cq, int eqn, TavorEvent type,
                           unsigned syndrome)
 {
     uint8_t eqe[ENTRY_SIZE] = { 0 };
@@ -36,6 +36,14 @@ void tavor_cq_disarm(TavorCQ *cq)
     }
 }
 
+int tavor_cq_error_eq(const TavorCQ *cq)
+{
+    if (cq->error_eq == MAPPED_EQ) {
+        return cq->ring.object.card->event_map[EVENT_CQ_ERROR];
+    }
+    return cq->error_eq;
+}
+
 void tavor_cq_fail(TavorCQ *cq, unsigned syndrome)
 {
     bool overrun = syndrome == CQ_ERROR_OVERRUN;
@@ -43,7 +51,7 @@ void tavor_cq_fail(TavorCQ *cq, unsigned syndrome)
     cq->ring.object.card->stats.cq_overruns += overrun;
     tavor_set(cq->ring.context, RING_STATUS,
               overrun ? RING_OVERFLOWED : RING_WRITE_FAILED);
-    cq_post_event(cq, cq->error_eq, EVENT_CQ_ERROR, syndrome);
+    cq_post_event(cq, tavor_cq_error_eq(cq), EVENT_CQ_ERROR, syndrome);
 }
 
 static bool cq_entry_fires(const TavorCQ *cq, TavorUrgency urgency)
@@ -63,7 +71,7 @@ static bool cq_entry_fires(const TavorCQ *cq, TavorUrgency urgency)
 
 static void cqe_add_junk(TavorCQ *cq, uint8_t *cqe)
 {
-    static const uint32_t of_success[ENTRY_WORDS] = {
+    uint32_t of_success[ENTRY_WORDS] = {
         0, 0xff000000, 0xff000000, 0x0e000000, 0, 0, 0, 0x007fff7f,
     };
     uint32_t of_error[ENTRY_WORDS] = {
@@ -79,7 +87,21 @@ static void cqe_add_junk(TavorCQ *cq, uint8_t *cqe)
     if (!tavor_uar_is_kernel(t, cq->ring.uar)) {
         of_error[0] = 0;
     }
+    /* With this flag, those two bytes hold a checksum. */
+    if (tavor_get(cqe, CQE_IP_OK)) {
+        of_success[1] = of_success[2] = 0;
+    }
     tavor_readings_add_junk(t, cqe, failed ? of_error : of_success);
+}
+
+static bool cq_is_full(TavorCQ *cq)
+{
+    const TavorFamily *family = cq->ring.object.card->family;
+
+    if (family->update_consumer && tavor_ring_is_full(&cq->ring)) {
+        family->update_consumer(cq);
+    }
+    return tavor_ring_is_full(&cq->ring);
 }
 
 bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
@@ -87,7 +109,7 @@ bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency)
     if (tavor_get(cq->ring.context, RING_STATUS)) {
         return false;
     }
-    if (tavor_ring_is_full(&cq->ring)) {
+    if (cq_is_full(cq)) {
         tavor_cq_fail(cq, CQ_ERROR_OVERRUN);
         return false;
     }
@@ -164,9 +186,10 @@ TavorStatus tavor_cq_check(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
            cq_check_eq(t, cmd, tavor_get(cmd->in, CQC_COMPLETION_EQ));
 }
 
-TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq)
+TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq,
+                      size_t size)
 {
-    TavorCQ *cq = tavor_object_new(t, TABLE_CQ, cmd->modifier, sizeof(*cq));
+    TavorCQ *cq = tavor_object_new(t, TABLE_CQ, cmd->modifier, size);
 
     cq->ring.kind = "CQ";
     cq->ring.pd = tavor_get(cmd->in, CQC_PD);

@@ -14,6 +14,9 @@
 
 #define FIRST_DEFAULT_GUID 0x0002c90200400000ULL
 
+/* The default of static-rates, which leaves the mask to the chip. */
+#define RATES_OF_THE_CHIP UINT16_MAX
+
 static DeviceRealize pci_realize;
 
 static PCIDevice *bridge_above(Tavor *t)
@@ -48,6 +51,9 @@ void tavor_start_reset(Tavor *t)
         return;
     }
     trace_tavor_reset("started");
+    if (t->family->check_host_memory) {
+        t->family->check_host_memory(t);
+    }
     t->resetting = true;
     reset_card_state(t);
     tavor_bridge_start_reset(bridge_above(t));
@@ -110,6 +116,9 @@ static bool check_properties(Tavor *t, Error **errp)
                (qemu_chr_fe_backend_connected(&t->ports[0].cable.socket) ||
                 qemu_chr_fe_backend_connected(&t->ports[1].cable.socket))) {
         error_setg(errp, "loopback=on leaves no port for a cable");
+    } else if (!tavor_is_port(t, 2) &&
+               qemu_chr_fe_backend_connected(&t->ports[1].cable.socket)) {
+        error_setg(errp, "this card has no port for cable2");
     } else {
         return true;
     }
@@ -189,6 +198,9 @@ static void tavor_choose_chip_and_realize(DeviceState *dev, Error **errp)
         return;
     }
     t->family = t->chip->family;
+    if (t->static_rates == RATES_OF_THE_CHIP) {
+        t->static_rates = t->chip->static_rates;
+    }
     g_free(t->family_state);
     t->family_state = g_malloc0(t->family->state_size);
     tavor_command_index_types(t);
@@ -263,13 +275,15 @@ static const Property card_properties[] = {
     DEFINE_PROP_UINT16("vendor-id", Tavor, vendor_id, VENDOR_MELLANOX),
     DEFINE_PROP_UINT16("device-id", Tavor, device_id, DEVICE_MT23108),
     DEFINE_PROP_UINT64("guid", Tavor, guid, 0),
-    DEFINE_PROP_UINT32("ddr", Tavor, ddr_mib, 128),
+    DEFINE_PROP_UINT32("ddr", Tavor, ddr_mib, DEFAULT_DDR_MIB),
     DEFINE_PROP_BOOL("ddr-hidden", Tavor, ddr_hidden, false),
+    DEFINE_PROP_BOOL("local-memory", Tavor, has_local_memory, false),
+    DEFINE_PROP_BOOL("ipoib-checksum", Tavor, has_checksums, false),
     DEFINE_PROP_BOOL("msix", Tavor, has_msix, true),
     DEFINE_PROP_BOOL("srq", Tavor, has_srq, true),
     DEFINE_PROP_STRING("firmware", Tavor, firmware_text),
     DEFINE_PROP_UINT8("inta-pin", Tavor, inta_pin, 63),
-    DEFINE_PROP_UINT16("static-rates", Tavor, static_rates, 0x3),
+    DEFINE_PROP_UINT16("static-rates", Tavor, static_rates, RATES_OF_THE_CHIP),
     DEFINE_PROP_UINT32("reset-ms", Tavor, reset_ms, 90),
     DEFINE_PROP_UINT32("reading", Tavor, reading_seed, 0),
     DEFINE_PROP_CHR("cable1", Tavor, ports[0].cable.socket),

@@ -20,7 +20,8 @@ bool tavor_dma(Tavor *t, uint64_t address, void *buf, size_t size, bool write)
     /* RAM only: an address that leads anywhere else is a fault. */
     const MemTxAttrs attributes = { .memory = true };
 
-    if (t->family->local_dma(t, address, buf, size, write)) {
+    if (t->family->local_dma &&
+        t->family->local_dma(t, address, buf, size, write)) {
         return true;
     }
     if (!tavor_can_dma(t)) {

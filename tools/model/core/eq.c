@@ -47,6 +47,7 @@ static void eq_fire_if_armed(TavorEQ *eq)
     } else if (t->readings.always_armed == ALWAYS_ARMED_LEVEL) {
         timer_mod(&eq->refire_timer, tavor_now() + REFIRE_NS);
     }
+    eq->announced = eq->ring.producer - eq->has_late_entry;
     eq_interrupt(eq);
 }
 

@@ -6,8 +6,7 @@
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
-#include "command.h"
-#include "qp.h"
+#include "family.h"
 
 typedef enum Key {
     KEY_OP, KEY_NTH, KEY_COUNT, KEY_STATUS, KEY_MS, KEY_CAUSE, KEY_QUIET,
@@ -297,8 +296,38 @@ uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value)
     return UINT32_MAX;
 }
 
+static bool card_has(Request *r, unsigned feature, const char *name)
+{
+    if (!(r->card->family->features & feature)) {
+        error_setg(r->errp, "%s: this card has no %s", r->name, name);
+        return false;
+    }
+    return true;
+}
+
+static bool inject_lost_error_receives(Request *r)
+{
+    if (!card_has(r, FEATURE_ICM, "doorbell records")) {
+        return false;
+    }
+    r->card->faults.error_receives_lost = true;
+    return true;
+}
+
+static bool inject_icm_check(Request *r)
+{
+    if (!card_has(r, FEATURE_ICM, "ICM")) {
+        return false;
+    }
+    r->card->family->check_host_memory(r->card);
+    return true;
+}
+
 static bool inject_cause_glitch(Request *r)
 {
+    if (!card_has(r, FEATURE_EVENT_CAUSES, "event cause register")) {
+        return false;
+    }
     r->card->faults.cause_glitches = VALUE_OR(r, COUNT, 1) ?: UINT64_MAX;
     return true;
 }
@@ -445,7 +474,8 @@ static int default_eq_for_event(Tavor *t, unsigned type, uint32_t object)
     TavorCQ *cq = tavor_object_find(t, TABLE_CQ, object);
 
     if (cq && (type == EVENT_COMPLETION || type == EVENT_CQ_ERROR)) {
-        return type == EVENT_CQ_ERROR ? cq->error_eq : cq->completion_eq;
+        return type == EVENT_CQ_ERROR ? tavor_cq_error_eq(cq)
+                                      : (int)cq->completion_eq;
     }
     if (type < EVENT_TYPES && t->event_map[type] >= 0) {
         return t->event_map[type];
@@ -517,6 +547,8 @@ static const FaultType fault_types[] = {
     { "eq-move-ignored", inject_ignored_eq_move, ANY_TIME, 0, 0 },
     { "eq-move-lost", inject_lost_eq_move, ANY_TIME, 0, 0 },
     { "ecr-glitch", inject_cause_glitch, ANY_TIME, 0, K(COUNT) },
+    { "error-receives-lost", inject_lost_error_receives, ANY_TIME, 0, 0 },
+    { "icm-check", inject_icm_check, LATER, 0, 0 },
     { "no-srq", inject_no_srq, ANY_TIME, 0, 0 },
     { "bar-missing", inject_bar, AT_POWER_ON, K(BAR), 0 },
     { "bar-size", inject_bar, AT_POWER_ON, K(BAR) | K(SIZE), 0 },

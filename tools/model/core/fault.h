@@ -42,6 +42,7 @@ typedef struct TavorFaults {
     bool bit_flips, multicast_lost;
     bool reset_hangs, reset_ignored;
     bool eq_move_ignored, eq_move_lost;
+    bool error_receives_lost;
 } TavorFaults;
 
 bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);

@@ -22,6 +22,7 @@ enum {
     LIM_LOG_RESERVED_CQS = FLD(0x18, 11, 8),
     LIM_LOG_RESERVED_MTTS = FLD(0x20, 31, 28),
     LIM_LOG_RESERVED_MPTS = FLD(0x20, 11, 8),
+    LIM_DATA_LANES = FLD(0x34, 7, 4),
     LIM_PORTS = FLD(0x34, 3, 0),
     LIM_STATIC_RATES = FLD(0x3c, 31, 16),
     LIM_HAS_SRQ = FLAG(0x44, 6),
@@ -47,20 +48,16 @@ static const struct {
     { FLD(0x34, 20, 16), 15 },                  /* local ACK delay */
     { FLD(0x34, 15, 12), TAVOR_MTU_CODE },
     { FLD(0x34, 11, 8), WIDTH_1X | WIDTH_4X },
-    { FLD(0x34, 7, 4), TAVOR_VLS },
     { FLD(0x38, 3, 0), 5 },                     /* log GIDs */
     { FLD(0x3c, 3, 0), 6 },                     /* log P_Keys */
     { WORD(0x44), 0x00370307 },                 /* flags, less SRQ */
     { FLD(0x48, 31, 28), 1 },                   /* reserved UARs */
     { FLD(0x48, 21, 16), 3 },                   /* log MiB of UARs */
     { FLD(0x48, 7, 0), 12 },                    /* log smallest page */
-    { FLD(0x50, 23, 16), WQE_MAX_SIZE / WQE_UNIT - 3 },
-    { FLD(0x50, 15, 0), WQE_MAX_SIZE },
     { FLD(0x60, 23, 16), 6 },                   /* log QPs in a group */
     { FLD(0x60, 7, 0), 13 },                    /* log groups */
-    { FLD(0x64, 21, 16), 24 },                  /* log PDs */
     { WORD(0x80), 256 << 16 | 256 },            /* EE and QP entry sizes */
-    { WORD(0x84), 32 << 16 | 32 },              /* their extensions */
+    { FLD(0x84, 31, 16), 32 },                  /* extended EE */
     { WORD(0x88), 64 << 16 | 64 },              /* EQ and CQ */
     { WORD(0x8c), 32 << 16 | 32 },              /* SRQ and UAR scratch */
 };
@@ -76,7 +73,7 @@ static void stop_hca(Tavor *t, TavorFirmwareState state)
     memset(t->event_map, -1, sizeof(t->event_map));
     memset(t->special_qps, 0, sizeof(t->special_qps));
     tavor_objects_clear(t);
-    t->family->clear_tables(t);
+    tavor_layout_clear(t);
     memset(t->hca, 0, sizeof(t->hca));
     g_byte_array_set_size(t->local_packets, 0);
     t->node_guid = t->guid;
@@ -95,7 +92,7 @@ void tavor_firmware_enable(Tavor *t)
 {
     t->log_srqs = firmware_has_srqs(t) ? LOG_MAX_SRQS : -1;
     t->state = FIRMWARE_ENABLED;
-    t->family->clear_tables(t);
+    tavor_layout_clear(t);
 }
 
 TavorStatus tavor_nop(Tavor *t G_GNUC_UNUSED, TavorCommand *cmd G_GNUC_UNUSED)
@@ -138,7 +135,7 @@ void tavor_report_firmware(Tavor *t, uint8_t *out)
     tavor_set(out, FW_MINOR, version[1]);
     tavor_set(out, FW_SUBMINOR, version[2]);
     tavor_set(out, FW_INTERFACE, 1);
-    tavor_set(out, FW_LOG_IN_FLIGHT, LOG_MAX_IN_FLIGHT);
+    tavor_set(out, FW_LOG_IN_FLIGHT, t->family->log_in_flight);
     stq_be_p(out + FW_ERROR_BUFFER,
              pci_get_bar_addr(PCI_DEVICE(t), BAR_REGISTERS) + ERROR_BUFFER);
     tavor_set(out, FW_ERROR_WORDS, ERROR_BUFFER_WORDS);
@@ -167,6 +164,7 @@ void tavor_report_limits(Tavor *t, uint8_t *out)
     tavor_set(out, LIM_LOG_RESERVED_CQS, log_reserved(t, TABLE_CQ));
     tavor_set(out, LIM_LOG_RESERVED_MPTS, log_reserved(t, TABLE_MPT));
     tavor_set(out, LIM_LOG_RESERVED_MTTS, log_reserved(t, TABLE_RESERVED_MTT));
+    tavor_set(out, LIM_DATA_LANES, t->chip->data_lanes);
     tavor_set(out, LIM_PORTS, t->chip->ports);
     tavor_set(out, LIM_STATIC_RATES, t->static_rates);
     if (t->log_srqs >= 0) {
@@ -199,6 +197,7 @@ TavorStatus tavor_init_hca(Tavor *t, TavorCommand *cmd)
     TavorStatus status = t->family->place_tables(t, cmd);
 
     if (status) {
+        tavor_layout_clear(t);
         return status;
     }
     memcpy(t->hca, cmd->in, HCA_SIZE);

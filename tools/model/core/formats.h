@@ -33,9 +33,21 @@ typedef enum TavorStatus {
     STATUS_BAD_QP_STATE = 0x10,
     STATUS_BAD_SEGMENT = 0x20,
     STATUS_WINDOWS_BOUND = 0x21,
+    STATUS_NO_LOCAL_MEMORY = 0x22,
     STATUS_MAD_DROPPED = 0x30,
     STATUS_CQ_TOO_SMALL = 0x40,
 } TavorStatus;
+
+/* The fields of QUERY_DEV_LIM whose values depend on the family. */
+enum {
+    LIM_LOG_SRQ_WQES = FLD(0x10, 31, 24),
+    LIM_LOG_QP_WQES = FLD(0x10, 23, 16),
+    LIM_LOG_MTTS = FLD(0x20, 5, 0),
+    LIM_SEND_ENTRIES = FLD(0x50, 23, 16),
+    LIM_SEND_WQE_SIZE = FLD(0x50, 15, 0),
+    LIM_LOG_PDS = FLD(0x64, 21, 16),
+    LIM_EXTENDED_QP_SIZE = FLD(0x84, 15, 0),
+};
 
 enum {
     HCA_SIZE = 0x200,
@@ -62,6 +74,17 @@ enum {
     HCA_UAR_BASE = 0x120,
     HCA_LOG_UAR_PAGE = FLD(0x128, 7, 0),
     HCA_SCRATCH_BASE = 0x130,
+};
+
+/* The doorbells that every UAR page has, by offset, and their fields. */
+enum {
+    DOORBELL_SEND = 0x10,
+    DOORBELL_CQ = 0x20,
+
+    DB_SEND_FENCE = FLAG(0, 5),
+    DB_QUEUE_NUMBER = FLD(4, 31, 8),
+    DB_CQN = FLD(0, 23, 0),
+    DB_PARAMETER = WORD(4),
 };
 
 /* What EQ and CQ contexts have in common. */
@@ -123,6 +146,8 @@ typedef enum TavorEvent {
 } TavorEvent;
 
 enum {
+    CQC_STATE = FLD(0x00, 11, 8),
+    CQC_ERROR_EQ = FLD(0x10, 7, 0),
     CQC_COMPLETION_EQ = FLD(0x14, 7, 0),
     CQC_PD = FLD(0x18, 23, 0),
     CQC_LAST_NOTIFIED = WORD(0x20),
@@ -132,6 +157,7 @@ enum {
     CQE_QPN = FLD(0x00, 23, 0),
     CQE_SOURCE_QPN = FLD(0x08, 23, 0),
     CQE_SL = FLD(0x0c, 31, 28),
+    CQE_IP_OK = FLAG(0x0c, 24),
     CQE_GRH = FLAG(0x0c, 23),
     CQE_PATH_BITS = FLD(0x0c, 22, 16),
     CQE_SLID = FLD(0x0c, 15, 0),
@@ -205,7 +231,6 @@ enum {
     QPC_SERVICE = FLD(0x00, 18, 16),
     QPC_MIGRATION = FLD(0x00, 12, 11),
     QPC_WQE_EVENTS = FLAG(0x00, 8),
-    QPC_SCHEDULE_QUEUE = FLD(0x04, 3, 0),
     QPC_MTU = FLD(0x08, 31, 29),
     QPC_LOG_MESSAGE = FLD(0x08, 28, 24),
     QPC_UAR = FLD(0x0c, 23, 0),

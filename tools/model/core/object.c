@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The objects that the card owns, by table index. */
 #include "qemu/osdep.h"
-#include "command.h"
-#include "qp.h"
+#include "family.h"
 
 void tavor_objects_init(Tavor *t)
 {
@@ -49,6 +48,14 @@ uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n)
     return n & (t->tables[kind].count - 1);
 }
 
+uint64_t tavor_object_offset(const Tavor *t, TavorTableKind kind, uint32_t n)
+{
+    const TavorTable *table = &t->tables[kind];
+
+    return table->offset +
+           tavor_object_index(t, kind, n) * tavor_table_entry_size(table);
+}
+
 static void *object_hash_key(const Tavor *t, TavorTableKind kind,
                              uint32_t number)
 {
@@ -78,6 +85,9 @@ void *tavor_object_new(Tavor *t, TavorTableKind kind, uint32_t number,
     object->number = number;
     g_hash_table_insert(t->objects[kind], object_hash_key(t, kind, number),
                         object);
+    if (t->family->claim_entry) {
+        t->family->claim_entry(kind, object);
+    }
     return object;
 }
 
@@ -85,6 +95,9 @@ void tavor_object_delete(TavorTableKind kind, TavorObject *object)
 {
     Tavor *t = object->card;
 
+    if (t->family->release_claims) {
+        t->family->release_claims(object);
+    }
     g_hash_table_remove(t->objects[kind],
                         object_hash_key(t, kind, object->number));
 }
@@ -107,6 +120,14 @@ TavorStatus tavor_object_check_number(Tavor *t, const TavorCommand *cmd,
     return STATUS_OK;
 }
 
+TavorStatus tavor_object_check_backed(Tavor *t, const TavorCommand *cmd,
+                                      TavorTableKind kind, uint32_t number)
+{
+    return tavor_context_require(t, cmd, tavor_object_offset(t, kind, number),
+                                 tavor_table_entry_size(&t->tables[kind]),
+                                 tavor_table_name(kind));
+}
+
 TavorStatus tavor_object_check_free(Tavor *t, const TavorCommand *cmd,
                                     TavorTableKind kind)
 {
@@ -117,7 +138,7 @@ TavorStatus tavor_object_check_free(Tavor *t, const TavorCommand *cmd,
                             "the card already owns the entry of %s 0x%x",
                             tavor_table_name(kind), cmd->modifier);
     }
-    return status;
+    return status ?: tavor_object_check_backed(t, cmd, kind, cmd->modifier);
 }
 
 void *tavor_object_require(Tavor *t, const TavorCommand *cmd,

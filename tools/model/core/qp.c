@@ -55,7 +55,6 @@ static const TavorField groups[GROUPS][16] = {
     [ALTERNATE_RNR_RETRY] = { ALTERNATE(PATH_RNR_RETRY) },
     [ACK_TIMEOUT] = { PRIMARY(PATH_ACK_TIMEOUT) },
     [RNR_RETRY] = { PRIMARY(PATH_RNR_RETRY) },
-    [SCHEDULE_QUEUE] = { QPC_SCHEDULE_QUEUE },
     [IDENTITY] = { QPC_SERVICE, QPC_WQE_EVENTS, QPC_UAR, QPC_PD, QPC_WQE_BASE,
                    QPC_WQE_KEY, QPC_SEND_CQN, QPC_RECEIVE_CQN, QPC_SIGNAL_SENDS,
                    QPC_SIGNAL_RECEIVES, QPC_HAS_SRQ, QPC_SRQN },
@@ -163,11 +162,12 @@ void tavor_qp_free(void *opaque)
     g_free(qp);
 }
 
-static TavorStatus claim_rdb(TavorQP *qp, const uint8_t *context)
+static TavorStatus claim_rdb(TavorQP *qp, const TavorCommand *cmd,
+                             const uint8_t *context)
 {
     Tavor *t = qp->object.card;
-    uint64_t address = (uint64_t)tavor_get(t->hca, HCA_RDB_BASE_HIGH) << 32 |
-                       tavor_get(context, QPC_RDB) * RDB_SIZE;
+    uint64_t address =
+        t->family->rdb_address(t, tavor_get(context, QPC_RDB) * RDB_SIZE);
     uint64_t size = RDB_SIZE << tavor_get(context, QPC_LOG_RESPONDER_DEPTH);
     const char *other = "host's";
     uint64_t offset;
@@ -180,6 +180,9 @@ static TavorStatus claim_rdb(TavorQP *qp, const uint8_t *context)
         tavor_violation(t, VIOLATION_LAYOUT,
                         "the RDB of QP 0x%x, at 0x%" PRIx64 ", overlaps the %s "
                         "area", qp->object.number, address, other);
+        return STATUS_BAD_PARAMETER;
+    }
+    if (tavor_context_require(t, cmd, offset, size, "RDB")) {
         return STATUS_BAD_PARAMETER;
     }
     qp->responder.rdb.start = offset;
@@ -198,13 +201,14 @@ static TavorStatus qp_check_path(Tavor *t, const TavorCommand *cmd,
                                  const uint8_t *path)
 {
     unsigned rate = tavor_get(path, PATH_RATE);
+    unsigned rates = t->static_rates ?: t->chip->unreported_rates;
 
     if (!tavor_port_require(t, cmd, tavor_get(path, PATH_PORT))) {
         return STATUS_BAD_PARAMETER;
     }
     if (tavor_get(path, PATH_PKEY_INDEX) >= TAVOR_PKEYS ||
         tavor_get(path, PATH_GID_INDEX) >= TAVOR_GIDS ||
-        !((t->static_rates ?: 0x3) & BIT(rate))) {
+        !((rates | t->family->ignored_rates) & BIT(rate))) {
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                             "a path has P_Key index %u, GID index %u, rate %u",
                             tavor_get(path, PATH_PKEY_INDEX),
@@ -245,7 +249,8 @@ static TavorStatus qp_check_context(Tavor *t, const TavorCommand *cmd,
 }
 
 /* Copies the transition's fields into @context. Returns their groups. */
-static uint32_t qp_merge_context(uint8_t *context, const TavorCommand *cmd)
+static uint32_t qp_merge_context(const Tavor *t, uint8_t *context,
+                                 const TavorCommand *cmd)
 {
     const Transition *transition = &transitions[cmd->opcode];
     unsigned service = tavor_get(context, QPC_SERVICE);
@@ -265,6 +270,9 @@ static uint32_t qp_merge_context(uint8_t *context, const TavorCommand *cmd)
         for (const TavorField *f = groups[group]; taken & G(group) && *f; f++) {
             tavor_copy_field(context, given, *f);
         }
+    }
+    if (taken & G(SCHEDULE_QUEUE)) {
+        tavor_copy_field(context, given, t->family->schedule_queue);
     }
     for (size_t i = 0; i < ARRAY_SIZE(path_fields); i++) {
         if (taken & G(PRIMARY_PATH)) {
@@ -287,9 +295,12 @@ static TavorStatus qp_create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
     TavorQP *qp;
 
     tavor_set(context, QPC_NUMBER, qpn);
-    taken = qp_merge_context(context, cmd);
+    taken = qp_merge_context(t, context, cmd);
     status = qp_check_context(t, cmd, context, taken) ?:
              tavor_uar_check(t, cmd, tavor_get(context, QPC_UAR));
+    if (!status && t->family->check_queues) {
+        status = t->family->check_queues(t, cmd, cmd->in + MAILBOX_CONTEXT);
+    }
     for (int i = 0; i < 2 && !status; i++) {
         uint32_t cqn = tavor_get(context, i ? QPC_RECEIVE_CQN : QPC_SEND_CQN);
 
@@ -318,6 +329,9 @@ static TavorStatus qp_create(Tavor *t, const TavorCommand *cmd, uint32_t qpn)
         srq->object.users++;
     }
     QTAILQ_INIT(&qp->sq.fetched);
+    if (t->family->start_queues) {
+        t->family->start_queues(qp, cmd->in + MAILBOX_CONTEXT);
+    }
     tavor_qp_set_state(qp, QP_INIT);
     return STATUS_OK;
 }
@@ -330,10 +344,10 @@ static TavorStatus qp_transition(TavorQP *qp, const TavorCommand *cmd)
     uint32_t taken;
 
     memcpy(context, qp->context, QPC_SIZE);
-    taken = qp_merge_context(context, cmd);
+    taken = qp_merge_context(qp->object.card, context, cmd);
     status = qp_check_context(qp->object.card, cmd, context, taken);
     if (!status && taken & G(RESPONDER_DEPTH)) {
-        status = claim_rdb(qp, context);
+        status = claim_rdb(qp, cmd, context);
     }
     if (status) {
         return status;
@@ -356,7 +370,10 @@ static TavorStatus qp_transition(TavorQP *qp, const TavorCommand *cmd)
 static TavorStatus qp_find_for_command(Tavor *t, const TavorCommand *cmd,
                                        uint32_t qpn, TavorQP **qp)
 {
-    TavorStatus status = tavor_object_check_number(t, cmd, TABLE_QP, qpn);
+    TavorStatus status =
+        tavor_object_check_number(t, cmd, TABLE_QP, qpn) ?:
+        tavor_object_check_backed(t, cmd, TABLE_QP, qpn) ?:
+        tavor_object_check_backed(t, cmd, TABLE_EXTENDED_QP, qpn);
 
     *qp = NULL;
     if (!status && tavor_object_slot_is_taken(t, TABLE_QP, qpn)) {

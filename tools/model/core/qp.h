@@ -158,7 +158,7 @@ void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size);
 typedef enum TavorListKind {
     LIST_GATHER,
     LIST_SCATTER,
-    LIST_SHARED_SCATTER,        /* of an SRQ; a special key may end it early */
+    LIST_OPEN_SCATTER,          /* a special key may end it early */
 } TavorListKind;
 
 bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorWQELink link,

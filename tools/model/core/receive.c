@@ -71,6 +71,9 @@ void tavor_receive_complete(TavorQP *qp, const TavorPacket *packet,
     tavor_set(cqe, CQE_IMMEDIATE, packet->immediate);
     tavor_set(cqe, CQE_BYTES, length);
     tavor_set(cqe, CQE_OPCODE, packet->opcode);
+    if (qp_family(qp)->report_checksums && qp_service(qp) == SERVICE_UD) {
+        qp_family(qp)->report_checksums(qp, packet, cqe);
+    }
     qp->receive.held = false;
     tavor_wqe_complete(qp, qp->receive.link, qp->receive.wqe, cqe,
                        packet->solicited);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reports violations, and prints the counters. */
 #include "qemu/osdep.h"
-#include "command.h"
+#include "family.h"
 #include "../trace.h"
 
 /* A guest must not be able to fill the host's disk. */
@@ -19,6 +19,7 @@ static const char *const violation_names[VIOLATION_KINDS] = {
     [VIOLATION_DOORBELL] = "doorbell",
     [VIOLATION_RING] = "ring",
     [VIOLATION_WQE] = "wqe",
+    [VIOLATION_ICM] = "icm",
 };
 
 void tavor_violation(Tavor *t, TavorViolation kind, const char *format, ...)
@@ -58,28 +59,36 @@ static void stats_print(GString *text, const char *prefix, const char *name,
     g_string_append_printf(text, "%s%s %" PRIu64 "\n", prefix, name, value);
 }
 
+void tavor_stats_print(GString *text, const char *name, uint64_t value)
+{
+    stats_print(text, "", name, value);
+}
+
 static void stats_print_gauges(Tavor *t, GString *text)
 {
-    stats_print(text, "", "objects", tavor_objects_count(t));
-    stats_print(text, "", "qps", g_hash_table_size(t->objects[TABLE_QP]));
-    stats_print(text, "", "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
-    stats_print(text, "", "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
-    stats_print(text, "", "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
-    stats_print(text, "", "regions", g_hash_table_size(t->objects[TABLE_MPT]));
-    stats_print(text, "", "mtt_entries", t->mtt_entries);
-    stats_print(text, "", "commands_in_flight",
-                g_queue_get_length(&t->in_flight));
-    stats_print(text, "", "firmware_state", t->state);
-    stats_print(text, "", "bus_master", tavor_is_bus_master(t));
-    stats_print(text, "", "port1_state", tavor_port_state(&t->ports[0]));
-    stats_print(text, "", "port2_state", tavor_port_state(&t->ports[1]));
+    tavor_stats_print(text, "objects", tavor_objects_count(t));
+    tavor_stats_print(text, "qps", g_hash_table_size(t->objects[TABLE_QP]));
+    tavor_stats_print(text, "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
+    tavor_stats_print(text, "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
+    tavor_stats_print(text, "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
+    tavor_stats_print(text, "regions", g_hash_table_size(t->objects[TABLE_MPT]));
+    tavor_stats_print(text, "mtt_entries", t->mtt_entries);
+    tavor_stats_print(text, "commands_in_flight",
+                      g_queue_get_length(&t->in_flight));
+    tavor_stats_print(text, "firmware_state", t->state);
+    tavor_stats_print(text, "bus_master", tavor_is_bus_master(t));
+    tavor_stats_print(text, "port1_state", tavor_port_state(&t->ports[0]));
+    tavor_stats_print(text, "port2_state", tavor_port_state(&t->ports[1]));
+    if (t->family->print_state) {
+        t->family->print_state(t, text);
+    }
 }
 
 char *tavor_stats_text(Tavor *t)
 {
     GString *text = g_string_new(NULL);
 
-#define X(name) stats_print(text, "", #name, t->stats.name);
+#define X(name) tavor_stats_print(text, #name, t->stats.name);
     TAVOR_COUNTERS(X)
 #undef X
     stats_print_gauges(t, text);

@@ -24,6 +24,8 @@ OBJECT_DECLARE_SIMPLE_TYPE(Tavor, TAVOR)
     X(path_migrations) X(inline_segments) \
     X(mkey_refusals) X(pkey_refusals) X(qkey_refusals) \
     X(traps) X(traps_repressed) \
+    X(checksums_inserted) X(checksums_verified) \
+    X(icm_checks) X(icm_pages_left) X(dirty_pages_refused) \
     X(resets) X(faults_fired) X(objects_left_at_close) X(violations)
 
 typedef enum TavorViolation {
@@ -38,6 +40,7 @@ typedef enum TavorViolation {
     VIOLATION_DOORBELL,
     VIOLATION_RING,
     VIOLATION_WQE,
+    VIOLATION_ICM,
     VIOLATION_KINDS
 } TavorViolation;
 
@@ -61,6 +64,7 @@ void tavor_violation(Tavor *t, TavorViolation kind, const char *format, ...)
  */
 void tavor_misuse(Tavor *t, uint32_t uar, TavorViolation kind,
                   const char *format, ...) G_GNUC_PRINTF(4, 5);
+void tavor_stats_print(GString *text, const char *name, uint64_t value);
 char *tavor_stats_text(Tavor *t);
 
 #endif

@@ -20,17 +20,25 @@ typedef struct TavorRegion {
     uint64_t changed;           /* the cache's stamp at the card's last write */
 } TavorRegion;
 
-/* Here and below, a key is in the form that the MPT holds. */
-static uint64_t mpt_offset(const Tavor *t, uint32_t key)
-{
-    uint64_t index = tavor_object_index(t, TABLE_MPT, key);
-
-    return t->tables[TABLE_MPT].offset + index * MPT_SIZE;
-}
-
+/*
+ * Here and below, a key is in the form that the MPT holds. Anyone can make up a
+ * key, so an entry with no memory behind it is only invalid.
+ */
 static void mpt_read(Tavor *t, uint32_t key, uint8_t *mpt)
 {
-    tavor_context_read(t, mpt_offset(t, key), mpt, MPT_SIZE);
+    uint64_t offset = tavor_object_offset(t, TABLE_MPT, key);
+
+    if (tavor_context_is_backed(t, offset, MPT_SIZE)) {
+        tavor_context_read(t, offset, mpt, MPT_SIZE);
+    } else {
+        memset(mpt, 0, MPT_SIZE);
+        tavor_set(mpt, MPT_STATUS, MPT_INVALID);
+    }
+}
+
+static bool mpt_is_valid(const Tavor *t, const uint8_t *mpt)
+{
+    return !(t->family->invalid_mpt_states & BIT(tavor_get(mpt, MPT_STATUS)));
 }
 
 /* The region of @key's table entry, or NULL if that entry is never cached. */
@@ -51,15 +59,15 @@ static void mpt_write(Tavor *t, uint32_t key, const uint8_t *mpt)
     if (region) {
         region->changed = tavor_cache_next_stamp(t->cache);
     }
-    tavor_context_write(t, mpt_offset(t, key), mpt, MPT_SIZE);
+    tavor_context_write(t, tavor_object_offset(t, TABLE_MPT, key), mpt,
+                        MPT_SIZE);
 }
 
 /* Reads the entry of @key, and returns whether the key is valid. */
 static bool mpt_lookup(Tavor *t, uint32_t key, uint8_t *mpt)
 {
     mpt_read(t, key, mpt);
-    return tavor_get(mpt, MPT_STATUS) != MPT_INVALID &&
-           tavor_get(mpt, MPT_KEY) == key;
+    return mpt_is_valid(t, mpt) && tavor_get(mpt, MPT_KEY) == key;
 }
 
 /* As mpt_lookup(), but through the cache. */
@@ -125,7 +133,7 @@ bool tavor_region_allows(Tavor *t, const TavorAccess *access, uint64_t size)
 /* Returns 0 for an entry outside context memory. */
 static uint64_t mtt_read(Tavor *t, const uint8_t *mpt, uint64_t index)
 {
-    uint64_t address = t->family->mtt_address(mpt) + index * MTT_SIZE;
+    uint64_t address = t->family->mtt_address(t, mpt) + index * MTT_SIZE;
     uint64_t offset, entry = 0;
 
     if (t->family->context_offset(t, address, MTT_SIZE, &offset)) {
@@ -236,7 +244,7 @@ bool tavor_region_bind(Tavor *t, uint32_t pd, const uint8_t *wqe)
     uint8_t window[MPT_SIZE], region[MPT_SIZE];
 
     mpt_read(t, key, window);
-    if (tavor_get(window, MPT_STATUS) == MPT_INVALID ||
+    if (!mpt_is_valid(t, window) ||
         tavor_get(window, MPT_IS_REGION) || tavor_get(window, MPT_PD) != pd) {
         return false;
     }
@@ -294,7 +302,7 @@ static TavorStatus check_mtt_range(Tavor *t, const TavorCommand *cmd,
                             "%" PRIu64 " MTT entries at 0x%" PRIx64
                             " overlap the %s area", entries, address, other);
     }
-    return STATUS_OK;
+    return tavor_context_require(t, cmd, offset, entries * MTT_SIZE, "MTT");
 }
 
 static TavorStatus check_mpt_entry(Tavor *t, const TavorCommand *cmd,
@@ -318,7 +326,7 @@ static TavorStatus check_mpt_entry(Tavor *t, const TavorCommand *cmd,
     if (status || !entries) {
         return status;
     }
-    return check_mtt_range(t, cmd, t->family->mtt_address(mpt), entries);
+    return check_mtt_range(t, cmd, t->family->mtt_address(t, mpt), entries);
 }
 
 static void region_release_mtt(TavorRegion *region)
@@ -346,7 +354,7 @@ static void region_install(Tavor *t, TavorRegion *region, uint8_t *mpt)
     if (region->entries) {
         uint64_t size = region->entries * MTT_SIZE;
 
-        t->family->context_offset(t, t->family->mtt_address(mpt), size,
+        t->family->context_offset(t, t->family->mtt_address(t, mpt), size,
                                   &region->mtt.start);
         region->mtt.last = region->mtt.start + size - 1;
         interval_tree_insert(&region->mtt, &t->mtt_claims);

@@ -83,3 +83,11 @@ bool tavor_ring_consume(TavorRing *ring, uint32_t count)
     ring->consumer += count;
     return true;
 }
+
+/* Returns a negative number for an unknown code. */
+int tavor_ring_decode_state(const uint8_t *codes, size_t count, uint8_t code)
+{
+    const uint8_t *found = memchr(codes, code, count);
+
+    return found ? found - codes : -1;
+}

@@ -26,6 +26,7 @@ typedef enum TavorEQState {
 typedef struct TavorEQ {
     TavorRing ring;
     TavorEQState state;
+    uint32_t announced;         /* the entries that interrupts have covered */
     uint32_t lost_events;       /* saturates */
     QEMUTimer refire_timer;
     /* The newest entry, if its interrupt has overtaken it. */
@@ -58,6 +59,9 @@ typedef enum TavorUrgency {
     URGENCY_FORCED,             /* the WQE asked for an event */
 } TavorUrgency;
 
+/* As a CQ's error EQ: whichever EQ that type of event is mapped to. */
+enum { MAPPED_EQ = 0x100 };
+
 enum { CQ_ERROR_OVERRUN = 1, CQ_ERROR_ACCESS = 2 };
 
 static inline uint32_t tavor_ring_size(const TavorRing *ring)
@@ -86,6 +90,7 @@ bool tavor_ring_is_full(const TavorRing *ring);
 bool tavor_ring_write(TavorRing *ring, uint32_t counter, uint8_t *entry);
 bool tavor_ring_push(TavorRing *ring, uint8_t *entry);
 bool tavor_ring_consume(TavorRing *ring, uint32_t count);
+int tavor_ring_decode_state(const uint8_t *codes, size_t count, uint8_t code);
 
 /* eq.c */
 void tavor_eq_post(Tavor *t, int eqn, uint8_t *eqe);
@@ -105,6 +110,7 @@ void tavor_eq_free(void *eq);
 
 /* cq.c */
 bool tavor_cq_post(TavorCQ *cq, uint8_t *cqe, TavorUrgency urgency);
+int tavor_cq_error_eq(const TavorCQ *cq);
 void tavor_cq_fail(TavorCQ *cq, unsigned syndrome);
 void tavor_cq_arm(TavorCQ *cq, TavorCQState state, uint32_t threshold,
                   uint32_t unpolled);
@@ -114,7 +120,8 @@ void tavor_cq_free(void *cq);
 /* The common parts of SW2HW_CQ and RESIZE_CQ. */
 TavorStatus tavor_cq_check(Tavor *t, const TavorCommand *cmd,
                            unsigned error_eq);
-TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq);
+TavorCQ *tavor_cq_new(Tavor *t, const TavorCommand *cmd, unsigned error_eq,
+                      size_t size);
 TavorStatus tavor_cq_resize(TavorCQ *cq, const TavorCommand *cmd);
 
 #endif

@@ -15,6 +15,7 @@ static const char *const table_names[TABLE_KINDS] = {
     [TABLE_SCRATCH] = "UAR scratch",
     [TABLE_RESERVED_MTT] = "reserved MTT",
     [TABLE_FIRMWARE] = "firmware",
+    [TABLE_UAR_CONTEXT] = "UAR context",
 };
 
 const char *tavor_table_name(TavorTableKind kind)
@@ -25,6 +26,26 @@ const char *tavor_table_name(TavorTableKind kind)
 uint32_t tavor_table_reserved(const Tavor *t, TavorTableKind kind)
 {
     return t->family->reserved[kind];
+}
+
+bool tavor_context_is_backed(const Tavor *t, uint64_t offset, uint64_t size)
+{
+    return !t->family->context_is_backed ||
+           t->family->context_is_backed(t, offset, size);
+}
+
+TavorStatus tavor_context_require(Tavor *t, const TavorCommand *cmd,
+                                  uint64_t offset, uint64_t size,
+                                  const char *area)
+{
+    if (tavor_context_is_backed(t, offset, size)) {
+        return STATUS_OK;
+    }
+    tavor_violation(t, VIOLATION_ICM,
+                    "%s: needs %" PRIu64 " bytes of the %s area at 0x%" PRIx64
+                    ", which are not mapped",
+                    tavor_command_name(t, cmd->opcode), size, area, offset);
+    return STATUS_BAD_PARAMETER;
 }
 
 void tavor_context_read(Tavor *t, uint64_t offset, void *buf, size_t size)

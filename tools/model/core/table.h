@@ -22,7 +22,9 @@ typedef enum TavorTableKind {
     TABLE_MGM,
     TABLE_SCRATCH,
     TABLE_RESERVED_MTT,
+    /* A family that has these places them itself. */
     TABLE_FIRMWARE,
+    TABLE_UAR_CONTEXT,
     TABLE_KINDS,
 } TavorTableKind;
 
@@ -38,9 +40,24 @@ typedef struct TavorObject {
     unsigned users;             /* the QPs that refer to a CQ or an SRQ */
 } TavorObject;
 
+/* How the families differ in what they ask of INIT_HCA's tables. */
+typedef struct TavorLayoutRules {
+    const char *space;          /* the family's name for context memory */
+    unsigned extended_qp_size, reserved_mtt_size;       /* of an entry */
+    bool aligned_to_size;       /* the QP, SRQ, CQ and MPT tables */
+    bool srqs_are_optional;     /* a base of 0 means no table */
+    unsigned least_unreserved;  /* entries in a table */
+} TavorLayoutRules;
+
+static inline uint64_t tavor_table_entry_size(const TavorTable *table)
+{
+    return table->size / table->count;
+}
+
 /* table.c */
 const char *tavor_table_name(TavorTableKind kind);
 uint32_t tavor_table_reserved(const Tavor *t, TavorTableKind kind);
+bool tavor_context_is_backed(const Tavor *t, uint64_t offset, uint64_t size);
 void tavor_context_read(Tavor *t, uint64_t offset, void *buf, size_t size);
 void tavor_context_write(Tavor *t, uint64_t offset, const void *buf,
                          size_t size);
@@ -58,6 +75,8 @@ void tavor_objects_clear(Tavor *t);
 void tavor_objects_destroy(Tavor *t);
 unsigned tavor_objects_count(const Tavor *t);
 uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n);
+/* Where the entry of object @n lies in context memory. */
+uint64_t tavor_object_offset(const Tavor *t, TavorTableKind kind, uint32_t n);
 void *tavor_object_find(Tavor *t, TavorTableKind kind, uint32_t number);
 void *tavor_object_new(Tavor *t, TavorTableKind kind, uint32_t number,
                        size_t size);

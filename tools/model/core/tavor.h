@@ -27,6 +27,9 @@ enum {
     DEVICE_MT23108 = 0x5a44,
     DEVICE_MT23108_BRIDGE = 0x5a46,
     DEVICE_MT25208_COMPAT = 0x6278,
+    DEVICE_MT25208 = 0x6282,
+    DEVICE_MT25204 = 0x6274,
+    DEVICE_MT25204_EARLY = 0x5e8c,
 
     BAR_REGISTERS = 0,
     BAR_UAR = 2,
@@ -42,9 +45,10 @@ enum {
     MAX_POSTED_DOORBELLS = 64,
     MAX_EQS = 64,
 
+    REG_CLEAR_PIN_HIGH = 0xf00d8,
     ERROR_BUFFER = 0x82a50,
     ERROR_BUFFER_WORDS = 16,
-    LOG_MAX_IN_FLIGHT = 6,
+    DEFAULT_DDR_MIB = 128,
     LOG_MAX_CQ_ENTRIES = 17,
     LOG_MAX_SRQS = 10,
     MIN_LOG_MGM_SIZE = 6,
@@ -76,8 +80,11 @@ typedef struct TavorFamily TavorFamily;
 typedef struct TavorChip {
     uint16_t device_id;
     const TavorFamily *family;
-    uint8_t revision, ports;
+    uint8_t revision, ports, data_lanes;
     bool pci_express;           /* otherwise PCI-X */
+    bool sinai;                 /* optimises keys, and has no memory bus */
+    /* The static rate codes that work, and those if firmware reports none. */
+    uint8_t static_rates, unreported_rates;
     const char *node_description;
     const char *board_id;       /* NULL if it depends on the card's memory */
     /* Major, minor and subminor. The old firmware has no SRQs. */
@@ -96,6 +103,7 @@ struct Tavor {
     uint32_t ddr_mib, reset_ms;
     uint8_t inta_pin;
     bool ddr_hidden, has_msix, has_srq, loopback;
+    bool has_local_memory, has_checksums;
     char *capture_path, *power_on_fault, *firmware_text;
     uint16_t firmware[3];       /* firmware_text, if there is one, parsed */
     uint32_t reading_seed;
@@ -111,6 +119,7 @@ struct Tavor {
     /* The board */
     MemoryRegion bars[TAVOR_BARS];
     uint64_t bar_sizes[TAVOR_BARS];
+    uint8_t **memory;           /* the chunks of card memory */
     uint8_t power_on_config[PCI_CONFIG_SPACE_SIZE];
     QEMUTimer reset_timer, catastrophe_timer;
     bool powered, resetting;
@@ -145,6 +154,7 @@ struct Tavor {
     uint32_t junk_state;        /* of the generator of junk in reserved bits */
     int8_t event_map[EVENT_TYPES];      /* an EQ number, or negative */
     uint8_t eqs_on_uar[MAX_UARS];
+    uint32_t kernel_uar;        /* for a family whose EQs name no page */
     DECLARE_BITMAP(uars_used, MAX_UARS);        /* since INIT_HCA */
     uint32_t special_qps[2];    /* the QPNs of port 1's QP0 and QP1, or 0 */
 
@@ -167,9 +177,17 @@ static inline bool tavor_is_port(const Tavor *t, unsigned number)
     return number >= 1 && number <= t->chip->ports;
 }
 
-static inline TavorPort *tavor_other_port(const TavorPort *port)
+/* The far end of a loopback cable. A card's only port is cabled to itself. */
+static inline TavorPort *tavor_other_port(TavorPort *port)
 {
-    return &port->card->ports[TAVOR_PORTS - port->number];
+    Tavor *t = port->card;
+
+    return t->chip->ports == 1 ? port : &t->ports[TAVOR_PORTS - port->number];
+}
+
+static inline uint64_t tavor_memory_size(const Tavor *t)
+{
+    return t->ddr_mib * MiB;
 }
 
 /* chip.c */
@@ -204,6 +222,27 @@ bool tavor_bar_accepts(Tavor *t, int bar, hwaddr address, bool write);
     .valid = { .min_access_size = 1, .max_access_size = 8, .unaligned = 1 }, \
     .impl = { .min_access_size = 1, .max_access_size = 8, .unaligned = 1 }, \
 }
+
+/* memory.c */
+extern const MemoryRegionOps tavor_memory_bar_ops;
+/* Checks the memory's size, and sizes BAR 4. */
+bool tavor_memory_init(Tavor *t, Error **errp);
+/* The bytes are contiguous up to the next multiple of 4 KiB. */
+uint8_t *tavor_memory_bytes(Tavor *t, uint64_t offset);
+void tavor_memory_copy(Tavor *t, uint64_t offset, void *buf, size_t size,
+                       bool write);
+void tavor_memory_free(Tavor *t);
+
+/* doorbell.c */
+bool tavor_doorbell_may_ring(Tavor *t, uint32_t page, uint32_t owner,
+                             TavorTableKind kind, uint32_t number);
+void *tavor_doorbell_find(Tavor *t, uint32_t page, TavorTableKind kind,
+                          uint32_t number);
+/* These also check the page. */
+TavorQP *tavor_doorbell_find_qp(Tavor *t, uint32_t page,
+                                const uint8_t *doorbell);
+void *tavor_doorbell_find_ring(Tavor *t, uint32_t page, TavorTableKind kind,
+                               uint32_t number);
 
 /* uar.c */
 void tavor_uar_write(Tavor *t, hwaddr address, uint64_t value, unsigned size);

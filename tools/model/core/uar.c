@@ -15,7 +15,7 @@ uint32_t tavor_uar_count(const Tavor *t)
 bool tavor_uar_is_kernel(const Tavor *t, uint32_t page)
 {
     return page <= MASTER_PAGE || page >= tavor_uar_count(t) ||
-           t->eqs_on_uar[page];
+           t->eqs_on_uar[page] || page == t->kernel_uar;
 }
 
 /* From its first use on, a page owns its entry of the scratch table. */

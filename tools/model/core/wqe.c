@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What send and receive WQEs share: fetching, data segments and completion. */
 #include "qemu/osdep.h"
-#include "qp.h"
+#include "family.h"
 
 enum {
     INLINE_HEADER = 4,
-    /* A segment of length 0 with either key ends an SRQ's scatter list. */
+    /* A segment of length 0 with either key ends an open scatter list. */
     END_KEY_LINUX = 0x100,
     END_KEY_VAPI = 1,
 };
@@ -48,7 +48,7 @@ static ptrdiff_t segment_size(const uint8_t *segment)
     return WQE_UNIT;
 }
 
-static bool segment_ends_srq_list(const uint8_t *segment)
+static bool segment_ends_list(const uint8_t *segment)
 {
     uint32_t key = tavor_get(segment, SEGMENT_KEY);
 
@@ -64,7 +64,7 @@ TavorSyndrome tavor_wqe_parse_list(Tavor *t, TavorSegments *list,
     list->start = start;
     list->length = 0;
     for (at = start; at < end; at += segment_size(at)) {
-        if (kind == LIST_SHARED_SCATTER && segment_ends_srq_list(at)) {
+        if (kind == LIST_OPEN_SCATTER && segment_ends_list(at)) {
             break;
         }
         if (tavor_get(at, SEGMENT_INLINE)) {
@@ -136,7 +136,7 @@ static void wqe_post_cqe(TavorQP *qp, bool is_send, TavorWQELink link,
     TavorCQ *cq = is_send ? qp->send_cq : qp->receive_cq;
 
     tavor_set(cqe, CQE_QPN, qp->object.number);
-    tavor_set(cqe, CQE_WQE, link.address | link.units);
+    tavor_set(cqe, CQE_WQE, qp_family(qp)->name_wqe(qp, link, cqe));
     tavor_fault_replace_cqe(qp->object.card, &cq->faults[is_send], cqe);
     if (!tavor_cq_post(cq, cqe, urgency)) {
         tavor_qp_fail(qp, EVENT_QP_FATAL);

@@ -10,12 +10,13 @@
 #include "../core/family.h"
 #include "formats.h"
 
-/* The top of card memory. */
-enum { FIRMWARE_AREA_SIZE = 6 * MiB };
+enum {
+    FIRMWARE_AREA_SIZE = 6 * MiB,       /* at the top of card memory */
+    EXTENDED_QP_SIZE = 32,
+};
 
 typedef struct TavorDDR {
     uint64_t start;             /* the bus address of card memory */
-    uint8_t **chunks;
 } TavorDDR;
 
 /* A chain is the linked WQEs that one send doorbell announces. */
@@ -52,18 +53,7 @@ static inline TavorDDRQP *tavor_ddr_qp(const TavorQP *qp)
     return container_of(qp, TavorDDRQP, common);
 }
 
-static inline uint64_t tavor_ddr_size(const Tavor *t)
-{
-    return t->ddr_mib * MiB;
-}
-
 /* memory.c */
-extern const MemoryRegionOps tavor_ddr_bar_ops;
-/* The bytes are contiguous up to the next multiple of 4 KiB. */
-uint8_t *tavor_ddr_bytes(Tavor *t, uint64_t offset);
-void tavor_ddr_copy(Tavor *t, uint64_t offset, void *buf, size_t size,
-                    bool write);
-void tavor_ddr_free_memory(Tavor *t);
 bool tavor_ddr_offset(const Tavor *t, uint64_t address, uint64_t size,
                       uint64_t *offset);
 bool tavor_ddr_dma(Tavor *t, uint64_t address, void *buf, size_t size,
@@ -82,9 +72,7 @@ TavorHandler tavor_ddr_sys_en, tavor_ddr_sys_dis, tavor_ddr_query_dev_lim,
 
 /* doorbell.c */
 enum {
-    DOORBELL_SEND = 0x10,
     DOORBELL_RECEIVE = 0x18,
-    DOORBELL_CQ = 0x20,
     DOORBELL_EQ = 0x28,
 };
 

@@ -35,12 +35,12 @@ static const TavorCommandType ddr_commands[] = {
 
 static bool tavor_ddr_init(Tavor *t, Error **errp)
 {
-    if (!is_power_of_2(t->ddr_mib) || t->ddr_mib < 8 || t->ddr_mib > 2048) {
-        error_setg(errp, "ddr must be a power of two from 8 to 2048 (MiB)");
+    if (t->has_local_memory || t->has_checksums) {
+        error_setg(errp, "only a mem-free card takes %s",
+                   t->has_checksums ? "ipoib-checksum" : "local-memory");
         return false;
     }
-    t->bar_sizes[BAR_DDR / 2] = t->ddr_hidden ? 0 : tavor_ddr_size(t);
-    return true;
+    return tavor_memory_init(t, errp);
 }
 
 static bool tavor_ddr_read_register(Tavor *t, hwaddr address, uint32_t *value)
@@ -77,9 +77,22 @@ static uint32_t tavor_ddr_mpt_key(uint32_t key)
 }
 
 /* The smallest MTT segment has 64 bytes. */
-static uint64_t tavor_ddr_mtt_address(const uint8_t *mpt)
+static uint64_t tavor_ddr_mtt_address(const Tavor *t G_GNUC_UNUSED,
+                                      const uint8_t *mpt)
 {
     return ldq_be_p(mpt + MPT_MTT) & ~63ULL;
+}
+
+static uint64_t tavor_ddr_rdb_address(const Tavor *t, uint32_t low_half)
+{
+    return (uint64_t)tavor_get(t->hca, HCA_RDB_BASE_HIGH) << 32 | low_half;
+}
+
+static uint32_t tavor_ddr_name_wqe(const TavorQP *qp G_GNUC_UNUSED,
+                                   TavorWQELink link,
+                                   const uint8_t *cqe G_GNUC_UNUSED)
+{
+    return link.address | link.units;
 }
 
 static void store_link(uint8_t *to, TavorWQELink link)
@@ -99,8 +112,10 @@ static void tavor_ddr_query_queues(const TavorQP *qp, uint8_t *context)
 const TavorFamily tavor_ddr_family = {
     .state_size = sizeof(TavorDDR),
     .init = tavor_ddr_init,
-    .reset = tavor_ddr_free_memory,
+    .reset = tavor_memory_free,
     .commands = ddr_commands,
+    .log_in_flight = 6,
+    .features = FEATURE_EVENT_CAUSES,
     /* 2.5 and 5 Gb/s, at ten bits a byte. */
     .ns_per_byte = { [1] = 4, [3] = 2 },
 
@@ -109,7 +124,7 @@ const TavorFamily tavor_ddr_family = {
     .doorbells = BIT(DOORBELL_SEND / 8) | BIT(DOORBELL_RECEIVE / 8) |
                  BIT(DOORBELL_CQ / 8) | BIT(DOORBELL_EQ / 8),
     .doorbell = tavor_ddr_doorbell,
-    .bar4_ops = &tavor_ddr_bar_ops,
+    .check_memory_write = tavor_ddr_check_write,
     .local_dma = tavor_ddr_dma,
 
     .reserved = {
@@ -119,13 +134,17 @@ const TavorFamily tavor_ddr_family = {
     .place_tables = tavor_ddr_place_tables,
     .clear_tables = tavor_ddr_clear_tables,
     .context_offset = tavor_ddr_offset,
-    .context_copy = tavor_ddr_copy,
+    .context_copy = tavor_memory_copy,
 
+    .invalid_mpt_states = BIT(MPT_INVALID),
     .mpt_key = tavor_ddr_mpt_key,
     .mtt_address = tavor_ddr_mtt_address,
     .check_mpt = tavor_ddr_check_mpt,
 
     .qp_size = sizeof(TavorDDRQP),
+    .schedule_queue = QPC_SCHEDULE_QUEUE,
+    .rdb_address = tavor_ddr_rdb_address,
+    .name_wqe = tavor_ddr_name_wqe,
     .fetch_send = tavor_ddr_fetch_send,
     .fetch_receive = tavor_ddr_fetch_receive,
     .receives_posted = tavor_ddr_receives_posted,

@@ -18,8 +18,7 @@ enum {
     EQC_PD = FLD(0x10, 23, 0),
     EQC_LOST = WORD(0x18),
 
-    CQC_STATE = FLD(0x00, 11, 8),
-    CQC_ERROR_EQ = FLD(0x10, 7, 0),
+    QPC_SCHEDULE_QUEUE = FLD(0x04, 3, 0),
 
     MPT_MEMORY_CYCLES = FLAG(0x00, 17),
 

@@ -1,30 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Checks where the driver puts its tables in card memory. */
 #include "qemu/osdep.h"
-#include "qemu/range.h"
 #include "ddr.h"
-
-enum { MAX_LOG_UAR_PAGE = 8 };
-
-/* How INIT_HCA describes each table. */
-static const struct {
-    unsigned base;              /* the offset of its address in the mailbox */
-    uint8_t shared_bits;        /* low bits of the address that hold the log */
-    TavorField log_count;
-    unsigned max_log_count, entry_size;
-    bool aligned_to_size;
-} tables[TABLE_KINDS] = {
-    [TABLE_QP] = { HCA_QP_BASE, 0x7f, HCA_LOG_QPS, 24, 256, true },
-    [TABLE_SRQ] = { HCA_SRQ_BASE, 0x1f, HCA_LOG_SRQS, 24, 32, true },
-    [TABLE_CQ] = { HCA_CQ_BASE, 0x3f, HCA_LOG_CQS, 24, 64, true },
-    [TABLE_EQ] = { HCA_EQ_BASE, 0x3f, HCA_LOG_EQS, 6, 64, false },
-    [TABLE_MPT] = { HCA_MPT_BASE, 0, HCA_LOG_MPTS, 24, 64, true },
-    [TABLE_EXTENDED_QP] = { HCA_EXTENDED_QP_BASE, 0, HCA_LOG_QPS, 24, 32,
-                            false },
-    [TABLE_MGM] = { HCA_MGM_BASE, 0, HCA_LOG_MGMS, 13, 0, false },
-    [TABLE_SCRATCH] = { .base = HCA_SCRATCH_BASE },
-    [TABLE_RESERVED_MTT] = { .base = HCA_MTT_BASE },
-};
 
 static unsigned mtt_segment_size(const uint8_t *hca)
 {
@@ -49,103 +26,12 @@ void tavor_ddr_check_write(Tavor *t, uint64_t offset, unsigned size)
 
 void tavor_ddr_clear_tables(Tavor *t)
 {
-    memset(t->tables, 0, sizeof(t->tables));
-    bitmap_zero(t->uars_used, MAX_UARS);
     if (t->state != FIRMWARE_DISABLED) {
         t->tables[TABLE_FIRMWARE] = (TavorTable) {
-            .offset = tavor_ddr_size(t) - FIRMWARE_AREA_SIZE,
+            .offset = tavor_memory_size(t) - FIRMWARE_AREA_SIZE,
             .size = FIRMWARE_AREA_SIZE,
         };
     }
-}
-
-static TavorStatus refuse_table(Tavor *t, TavorTableKind kind, uint64_t base,
-                                const char *problem, const char *other)
-{
-    tavor_violation(t, VIOLATION_LAYOUT,
-                    "INIT_HCA: the %s table at 0x%" PRIx64 " %s %s",
-                    tavor_table_name(kind), base, problem, other);
-    return STATUS_BAD_PARAMETER;
-}
-
-static TavorStatus place_table(Tavor *t, const TavorCommand *cmd,
-                               TavorTableKind kind, uint32_t count,
-                               uint32_t entry_size)
-{
-    uint64_t base = ldq_be_p(cmd->in + tables[kind].base) &
-                    ~(uint64_t)tables[kind].shared_bits;
-    uint64_t size = (uint64_t)count * entry_size, offset;
-    const char *other;
-
-    if (!tavor_ddr_offset(t, base, size, &offset)) {
-        return refuse_table(t, kind, base, "is outside", "card memory");
-    }
-    if (tables[kind].aligned_to_size ? base % size : base % entry_size) {
-        return refuse_table(t, kind, base, "is not aligned to",
-                            tables[kind].aligned_to_size ? "its size"
-                                                         : "an entry");
-    }
-    other = tavor_table_overlap(t, offset, size);
-    if (other) {
-        return refuse_table(t, kind, base, "overlaps that of the", other);
-    }
-    t->tables[kind] = (TavorTable) { offset, size, count };
-    return STATUS_OK;
-}
-
-/*
- * Only the entries of the firmware's page and the master page are checked here.
- * The others are checked when their pages are first used.
- */
-static TavorStatus place_scratch_table(Tavor *t, const TavorCommand *cmd)
-{
-    TavorTable *table = &t->tables[TABLE_SCRATCH];
-    TavorStatus status;
-
-    if (!ldq_be_p(cmd->in + HCA_SCRATCH_BASE)) {
-        return STATUS_OK;
-    }
-    status = place_table(t, cmd, TABLE_SCRATCH, MASTER_PAGE + 1,
-                         SCRATCH_ENTRY_SIZE);
-    if (!status) {
-        bitmap_set(t->uars_used, 0, MASTER_PAGE + 1);
-        table->count = MAX_UARS >> tavor_get(cmd->in, HCA_LOG_UAR_PAGE);
-        table->size = table->count * SCRATCH_ENTRY_SIZE;
-    }
-    return status;
-}
-
-static TavorStatus size_and_place_table(Tavor *t, const TavorCommand *cmd,
-                                        TavorTableKind kind)
-{
-    unsigned entry_size = tables[kind].entry_size;
-    unsigned log, max_log = tables[kind].max_log_count;
-
-    switch (kind) {
-    case TABLE_SCRATCH:
-        return place_scratch_table(t, cmd);
-    case TABLE_RESERVED_MTT:
-        return place_table(t, cmd, kind, tavor_table_reserved(t, kind),
-                           mtt_segment_size(cmd->in));
-    case TABLE_MGM:
-        entry_size = 1 << tavor_get(cmd->in, HCA_LOG_MGM_SIZE);
-        break;
-    case TABLE_SRQ:
-        if (t->log_srqs < 0 || !ldq_be_p(cmd->in + HCA_SRQ_BASE)) {
-            return STATUS_OK;
-        }
-        max_log = t->log_srqs;
-        break;
-    default:
-        break;
-    }
-    log = tavor_get(cmd->in, tables[kind].log_count);
-    if (log > max_log || 1u << log <= tavor_table_reserved(t, kind)) {
-        return tavor_refuse(t, cmd, STATUS_BEYOND_LIMITS,
-                            "the %s table cannot have 2^%u entries",
-                            tavor_table_name(kind), log);
-    }
-    return place_table(t, cmd, kind, 1u << log, entry_size);
 }
 
 /* Card memory starts as junk, and drivers count on INIT_HCA to clear these. */
@@ -155,40 +41,30 @@ static void format_tables(Tavor *t)
     const unsigned step = 1 << MIN_LOG_MGM_SIZE;
 
     for (uint64_t at = 0; at < mpt->size; at += MPT_SIZE) {
-        tavor_set(tavor_ddr_bytes(t, mpt->offset + at), MPT_STATUS,
+        tavor_set(tavor_memory_bytes(t, mpt->offset + at), MPT_STATUS,
                   MPT_INVALID);
     }
     for (uint64_t at = 0; at < mgm->size; at += step) {
-        memset(tavor_ddr_bytes(t, mgm->offset + at), 0, step);
+        memset(tavor_memory_bytes(t, mgm->offset + at), 0, step);
     }
 }
 
 TavorStatus tavor_ddr_place_tables(Tavor *t, const TavorCommand *cmd)
 {
-    unsigned log_mgm_size = tavor_get(cmd->in, HCA_LOG_MGM_SIZE);
-    uint32_t hash_size = tavor_get(cmd->in, HCA_MGM_HASH_SIZE);
+    const TavorLayoutRules rules = {
+        .space = "card memory",
+        .extended_qp_size = EXTENDED_QP_SIZE,
+        .reserved_mtt_size = mtt_segment_size(cmd->in),
+        .aligned_to_size = true,
+        .srqs_are_optional = true,
+        .least_unreserved = 1,
+    };
+    TavorStatus status = tavor_layout_place(t, cmd, &rules);
 
-    if (log_mgm_size < MIN_LOG_MGM_SIZE || log_mgm_size > MAX_LOG_MGM_SIZE ||
-        hash_size & (hash_size - 1) ||
-        hash_size > 1u << tavor_get(cmd->in, HCA_LOG_MGMS)) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "multicast entries of 2^%u bytes, %u hashed",
-                            log_mgm_size, hash_size);
+    if (!status) {
+        format_tables(t);
     }
-    if (tavor_get(cmd->in, HCA_LOG_UAR_PAGE) > MAX_LOG_UAR_PAGE) {
-        return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
-                            "the UAR page is too large");
-    }
-    for (int kind = 0; kind < TABLE_FIRMWARE; kind++) {
-        TavorStatus status = size_and_place_table(t, cmd, kind);
-
-        if (status) {
-            tavor_ddr_clear_tables(t);
-            return status;
-        }
-    }
-    format_tables(t);
-    return STATUS_OK;
+    return status;
 }
 
 TavorStatus tavor_ddr_check_mpt(Tavor *t, const TavorCommand *cmd,

@@ -30,7 +30,7 @@ static bool fetch_from_srq(TavorQP *qp, TavorDDRSRQ *srq)
     }
     tavor_srq_check_limit(&srq->common, --srq->rq.credits);
     link.units = tavor_get(srq->context, SRQC_WQE_UNITS);
-    if (tavor_receive_load(qp, link, LIST_SHARED_SCATTER)) {
+    if (tavor_receive_load(qp, link, LIST_OPEN_SCATTER)) {
         srq->rq.next = tavor_wqe_link(qp->receive.wqe);
     } else {
         srq->rq.credits = 0;

@@ -36,14 +36,6 @@ static const uint8_t cq_state_codes[] = {
     [CQ_FIRED] = 10,
 };
 
-/* Returns a negative number for an unknown code. */
-static int ring_decode_state(const uint8_t *codes, size_t count, uint8_t code)
-{
-    const uint8_t *found = memchr(codes, code, count);
-
-    return found ? found - codes : -1;
-}
-
 static bool ring_set_consumer_index(TavorRing *ring, uint32_t index)
 {
     uint32_t count = tavor_ring_slot(ring, index - ring->consumer);
@@ -104,8 +96,9 @@ bool tavor_ddr_eq_doorbell(TavorEQ *eq, unsigned command, uint32_t parameter)
 TavorStatus tavor_ddr_sw2hw_eq(Tavor *t, TavorCommand *cmd)
 {
     uint32_t uar = tavor_get(cmd->in, RING_UAR);
-    int state = ring_decode_state(eq_state_codes, ARRAY_SIZE(eq_state_codes),
-                                  tavor_get(cmd->in, EQC_STATE));
+    int state = tavor_ring_decode_state(eq_state_codes,
+                                        ARRAY_SIZE(eq_state_codes),
+                                        tavor_get(cmd->in, EQC_STATE));
     TavorStatus status = tavor_eq_check(t, cmd, state >= 0) ?:
                          tavor_uar_check(t, cmd, uar);
     TavorEQ *eq;
@@ -199,8 +192,8 @@ TavorStatus tavor_ddr_sw2hw_cq(Tavor *t, TavorCommand *cmd)
 {
     unsigned error_eq = tavor_get(cmd->in, CQC_ERROR_EQ);
     unsigned code = tavor_get(cmd->in, CQC_STATE);
-    int state = ring_decode_state(cq_state_codes, ARRAY_SIZE(cq_state_codes),
-                                  code);
+    int state = tavor_ring_decode_state(cq_state_codes,
+                                        ARRAY_SIZE(cq_state_codes), code);
     TavorStatus status = tavor_cq_check(t, cmd, error_eq);
     TavorCQ *cq;
 
@@ -211,7 +204,7 @@ TavorStatus tavor_ddr_sw2hw_cq(Tavor *t, TavorCommand *cmd)
         return tavor_refuse(t, cmd, STATUS_BAD_PARAMETER,
                             "unknown arming state %u", code);
     }
-    cq = tavor_cq_new(t, cmd, error_eq);
+    cq = tavor_cq_new(t, cmd, error_eq, sizeof(*cq));
     cq->state = state;
     cq->ring.physical = !tavor_get(cmd->in, RING_TRANSLATE);
     return STATUS_OK;

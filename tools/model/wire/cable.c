@@ -262,5 +262,6 @@ void tavor_cable_control(Tavor *t, const char *request, Error **errp)
             return;
         }
     }
-    error_setg(errp, "expected 1 or 2, then pull, plug or loss PERCENT [SEED]");
+    error_setg(errp, "expected %s, then pull, plug or loss PERCENT [SEED]",
+               t->chip->ports == 1 ? "1, the only port" : "1 or 2");
 }

@@ -67,6 +67,9 @@ static TavorSyndrome send_ud(TavorQP *qp, const TavorSend *send)
     if (!tavor_gather(qp, &send->data, 0, payload, packet.length)) {
         return SYNDROME_LOCAL_PROTECTION;
     }
+    if (qp_family(qp)->insert_checksums) {
+        qp_family(qp)->insert_checksums(qp, send->wqe, payload, packet.length);
+    }
     tavor_path_fill_headers(port, vector, &packet);
     /* In an address vector, port 2's GID indexes follow port 1's. */
     if (packet.has_grh) {

@@ -62,7 +62,7 @@ static bool mad_process(TavorPort *port, uint8_t *mad, uint16_t slid,
 
 TavorStatus tavor_mad_ifc(Tavor *t, TavorCommand *cmd)
 {
-    TavorPort *port = tavor_port_require(t, cmd, cmd->modifier & 0xff);
+    TavorPort *port = tavor_port_try(t, cmd, cmd->modifier & 0xff);
 
     if (!port) {
         return STATUS_BAD_PARAMETER;

@@ -50,7 +50,8 @@ void tavor_port_reset(TavorPort *port)
     stq_be_p(port->guids, port->card->guid + port->number);
     stw_be_p(port->pkeys, 0xffff);
     stq_be_p(info + PORT_GID_PREFIX, DEFAULT_GID_PREFIX);
-    port_set_limits(port, TAVOR_MTU_CODE, WIDTH_1X | WIDTH_4X, TAVOR_VLS);
+    port_set_limits(port, TAVOR_MTU_CODE, WIDTH_1X | WIDTH_4X,
+                    port->card->chip->data_lanes);
     tavor_set(info, PORT_CAPABILITIES, CAPABILITIES_AT_RESET);
     tavor_set(info, PORT_STATE, LINK_DOWN);
     tavor_set(info, PORT_DOWN_DEFAULT, PHYSICAL_POLLING);
@@ -152,9 +153,18 @@ TavorPort *tavor_port_require(Tavor *t, const TavorCommand *cmd,
     return &t->ports[number - 1];
 }
 
+/* iPXE tries two ports on every card, so that is no violation. */
+TavorPort *tavor_port_try(Tavor *t, const TavorCommand *cmd, uint32_t number)
+{
+    if (number > t->chip->ports && number <= TAVOR_PORTS) {
+        return NULL;
+    }
+    return tavor_port_require(t, cmd, number);
+}
+
 TavorStatus tavor_init_ib(Tavor *t, TavorCommand *cmd)
 {
-    TavorPort *port = tavor_port_require(t, cmd, cmd->modifier);
+    TavorPort *port = tavor_port_try(t, cmd, cmd->modifier);
     unsigned mtu = tavor_get(cmd->in, INIT_MTU);
     unsigned widths = tavor_get(cmd->in, INIT_WIDTHS);
     unsigned lanes = tavor_get(cmd->in, INIT_VLS);
@@ -163,6 +173,7 @@ TavorStatus tavor_init_ib(Tavor *t, TavorCommand *cmd)
         return STATUS_BAD_PARAMETER;
     }
     if (!mtu || mtu > TAVOR_MTU_CODE || !is_power_of_2(lanes) ||
+        lanes > t->chip->data_lanes ||
         !widths || widths > (WIDTH_1X | WIDTH_4X) ||
         tavor_get(cmd->in, INIT_GIDS) - 1 >= TAVOR_GIDS ||
         tavor_get(cmd->in, INIT_PKEYS) - 1 >= TAVOR_PKEYS) {

@@ -13,7 +13,6 @@ enum {
     TAVOR_PORTS = 2,
     TAVOR_GIDS = 32,
     TAVOR_PKEYS = 64,
-    TAVOR_VLS = 8,
     TAVOR_MTU_CODE = 4,
     WIDTH_1X = 1,
     WIDTH_4X = 2,

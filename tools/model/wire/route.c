@@ -40,6 +40,16 @@ static void count_traffic(TavorPort *port, TavorField packets, TavorField words,
     tavor_count(port->counters, words, size / 4);
 }
 
+/* A port hears its own multicast anyway, so its cable adds no second copy. */
+static void loop_back(TavorPort *port, const uint8_t *wire, size_t size)
+{
+    TavorPort *peer = tavor_other_port(port);
+
+    if (peer != port || !lid_is_multicast(tavor_get(wire, LRH_DLID))) {
+        queue_local_packet(peer, true, wire, size);
+    }
+}
+
 static void transmit_on_cable(TavorPort *port, const uint8_t *wire, size_t size)
 {
     Tavor *t = port->card;
@@ -57,7 +67,7 @@ static void transmit_on_cable(TavorPort *port, const uint8_t *wire, size_t size)
         return;
     }
     if (t->loopback) {
-        queue_local_packet(tavor_other_port(port), true, wire, size);
+        loop_back(port, wire, size);
     } else if (!tavor_cable_send(port, wire, size)) {
         tavor_count(port->counters, COUNTER_SEND_DISCARDS, 1);
         tavor_route_drop(port, "the peer takes no packets");
