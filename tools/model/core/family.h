@@ -109,6 +109,6 @@ static inline const TavorFamily *qp_family(const TavorQP *qp)
     return qp->object.card->family;
 }
 
-extern const TavorFamily tavor_ddr_family;
+extern const TavorFamily tavor_ddr_family, tavor_icm_family;
 
 #endif

@@ -141,6 +141,12 @@ static inline TavorWQELink tavor_wqe_link(const uint8_t *wqe)
     };
 }
 
+static inline bool tavor_links_equal(TavorWQELink a, TavorWQELink b)
+{
+    return a.address == b.address && a.units == b.units &&
+           a.opcode == b.opcode && a.fence == b.fence;
+}
+
 /* qp.c */
 void tavor_qp_set_state(TavorQP *qp, TavorQPState state);
 /* The flush waits for the QP's next step, so callers' WQEs stay valid. */

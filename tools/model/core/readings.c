@@ -5,7 +5,16 @@
 #include "qapi/visitor.h"
 #include "tavor.h"
 
-enum { MAX_VALUES = 4 };
+/*
+ * The increments are chosen so that seeds 1 to 3 between them have every value
+ * that is not a default, and seeds 1 to 20 every pair of values.
+ */
+enum {
+    MAX_VALUES = 4,
+    EARLY_POINTS = 12,
+    EARLY_INCREMENT = 0x100001ff,
+    LATER_INCREMENT = 0x68e3f1ff,
+};
 
 typedef struct Point {
     const char *name;
@@ -30,6 +39,13 @@ static const Point points[] = {
     POINT("send-queue", sends_follow_links, "doorbells", "links"),
     POINT("translations", translations_cached, "fresh", "cached"),
     POINT("flushed-wqe", flushed_wqes_read, "unread", "read"),
+    POINT("error-receives", error_receives_late, "soon", "late"),
+    POINT("last-receive", last_receive_below, "slot", "below"),
+    POINT("cq-sequence", cq_sequence_next, "changed", "next"),
+    POINT("cq-errors", cq_errors_by_context, "mapped", "context"),
+    POINT("eq-refire", eq_refire_off, "on", "off"),
+    POINT("table-addresses", addresses_absolute, "ored", "absolute"),
+    POINT("dirty-pages", dirty_pages_refused, "accepted", "refused"),
 };
 
 static uint8_t *point_value(Tavor *t, const Point *point)
@@ -47,13 +63,9 @@ static char *point_list_values(const Point *point)
     return g_strjoinv(", ", (char **)point->values);
 }
 
-/*
- * The increment is chosen so that seeds 1 to 3 between them have every value
- * that is not a default, and seeds 1 to 20 every pair of values.
- */
-static uint32_t next_random(uint32_t *state)
+static uint32_t next_random(uint32_t *state, uint32_t increment)
 {
-    *state = (*state ^ (*state >> 16)) * 0x9e3779b1u + 0x100001ffu;
+    *state = (*state ^ (*state >> 16)) * 0x9e3779b1u + increment;
     return *state;
 }
 
@@ -63,7 +75,8 @@ void tavor_readings_choose(Tavor *t)
 
     for (size_t i = 0; t->reading_seed && i < ARRAY_SIZE(points); i++) {
         /* A point that is set by name draws too, or it would shift the rest. */
-        uint64_t draw = next_random(&state);
+        uint64_t draw = next_random(&state, i < EARLY_POINTS ? EARLY_INCREMENT
+                                                             : LATER_INCREMENT);
 
         if (!(t->readings_named & BIT(i))) {
             *point_value(t, &points[i]) =
@@ -76,7 +89,8 @@ void tavor_readings_add_junk(Tavor *t, uint8_t *entry, const uint32_t *reserved)
 {
     for (int at = 0; at < ENTRY_SIZE; at += 4) {
         /* No byte of junk is 0, so a missing mask fails every time. */
-        uint32_t junk = next_random(&t->junk_state) | 0x01010101;
+        uint32_t junk = next_random(&t->junk_state, EARLY_INCREMENT) |
+                        0x01010101;
 
         stl_be_p(entry + at, ldl_be_p(entry + at) | (junk & reserved[at / 4]));
     }

@@ -30,6 +30,14 @@ typedef struct TavorReadings {
     uint8_t sends_follow_links;
     uint8_t translations_cached;
     uint8_t flushed_wqes_read;
+    /* These concern only the mem-free cards. */
+    uint8_t error_receives_late;
+    uint8_t last_receive_below;
+    uint8_t cq_sequence_next;
+    uint8_t cq_errors_by_context;
+    uint8_t eq_refire_off;
+    uint8_t addresses_absolute;
+    uint8_t dirty_pages_refused;
 } TavorReadings;
 
 void tavor_readings_add_properties(ObjectClass *class);

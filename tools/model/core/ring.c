@@ -84,6 +84,13 @@ bool tavor_ring_consume(TavorRing *ring, uint32_t count)
     return true;
 }
 
+void tavor_ring_report(const TavorRing *ring, uint8_t *out)
+{
+    memcpy(out, ring->context, RING_CONTEXT_SIZE);
+    tavor_set(out, RING_PRODUCER, ring->producer);
+    tavor_set(out, RING_CONSUMER, ring->consumer);
+}
+
 /* Returns a negative number for an unknown code. */
 int tavor_ring_decode_state(const uint8_t *codes, size_t count, uint8_t code)
 {

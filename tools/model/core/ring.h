@@ -90,6 +90,8 @@ bool tavor_ring_is_full(const TavorRing *ring);
 bool tavor_ring_write(TavorRing *ring, uint32_t counter, uint8_t *entry);
 bool tavor_ring_push(TavorRing *ring, uint8_t *entry);
 bool tavor_ring_consume(TavorRing *ring, uint32_t count);
+/* Copies the context to @out, with counters that run freely. */
+void tavor_ring_report(const TavorRing *ring, uint8_t *out);
 int tavor_ring_decode_state(const uint8_t *codes, size_t count, uint8_t code);
 
 /* eq.c */

@@ -43,8 +43,7 @@ static void link_to_next_chain(TavorQP *qp, const TavorSend *send,
 {
     TavorWQELink link = tavor_wqe_link(send->wqe);
 
-    if (link.address != rung->address || link.units != rung->units ||
-        link.opcode != rung->opcode || link.fence != rung->fence) {
+    if (!tavor_links_equal(link, *rung)) {
         tavor_misuse(qp->object.card, qp_get(qp, QPC_UAR), VIOLATION_WQE,
                      "QP 0x%x: the link in WQE 0x%x is not the doorbell for "
                      "WQE 0x%x", qp->object.number, send->link.address,

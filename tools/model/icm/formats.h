@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The fields that only the mem-free cards have. */
+#ifndef HW_TAVOR_ICM_FORMATS_H
+#define HW_TAVOR_ICM_FORMATS_H
+
+#include "../core/formats.h"
+
+enum {
+    HCA_OPTIMISE_KEYS = FLAG(0x0c, 0),
+    HCA_CHECKSUMS = FLAG(0x14, 3),
+    HCA_SEND_PSEUDO_HEADER = FLAG(0x14, 4),
+    HCA_RECEIVE_PSEUDO_HEADER = FLAG(0x14, 5),
+    HCA_RDB_BASE = 0x90,
+    HCA_LOG_UAR_CONTEXT_PAGES = FLD(0x128, 21, 16),
+    HCA_LOG_UARS = FLD(0x128, 11, 8),
+    HCA_UAR_CONTEXT_BASE = 0x138,
+
+    EQC_STATE = FLD(0x00, 11, 8),
+    EQC_PD = FLD(0x18, 23, 0),
+
+    CQC_CONSUMER_RECORD = WORD(0x34),
+    CQC_ARM_RECORD = WORD(0x38),
+
+    CQE_CHECKSUM_HIGH = FLD(0x04, 31, 24),
+    CQE_CHECKSUM_LOW = FLD(0x08, 31, 24),
+
+    MPT_FREE = 3,
+    MPT_MTT_ADDRESS_BITS = 38,
+
+    QPC_LOG_RECEIVE_WQES = FLD(0x08, 22, 19),
+    QPC_LOG_RECEIVE_UNITS = FLD(0x08, 18, 16),
+    QPC_LOG_SEND_WQES = FLD(0x08, 14, 11),
+    QPC_LOG_SEND_UNITS = FLD(0x08, 10, 8),
+    QPC_SCHEDULE_QUEUE = FLD(0x08, 3, 0),
+    QPC_SEND_RING = FLD(0x80, 31, 6),
+    QPC_SEND_RECORD = WORD(0x84),
+    QPC_RECEIVE_RING = FLD(0xa0, 31, 6),
+    QPC_RECEIVE_RECORD = WORD(0xa4),
+    QPC_RECEIVE_COUNTER = FLD(0xb4, 31, 16),
+    QPC_SEND_COUNTER = FLD(0xb4, 15, 0),
+
+    LINK_ALWAYS_SET = FLAG(0x04, 7),
+
+    WQE_ALWAYS_SET = FLAG(0x08, 0),
+    WQE_IP_CHECKSUM = FLAG(0x08, 4),
+    WQE_TRANSPORT_CHECKSUM = FLAG(0x08, 5),
+    WQE_UD_VECTOR = 0x10,
+};
+
+enum {
+    SRQC_SIZE = 0x30,
+    SRQC_STATE = FLD(0x00, 31, 28),
+    SRQC_LOG_WQES = FLD(0x00, 27, 24),
+    SRQC_NUMBER = FLD(0x00, 23, 0),
+    SRQC_KEY = WORD(0x04),
+    SRQC_RECORD = WORD(0x08),
+    SRQC_LOG_UNITS = FLD(0x0c, 31, 29),
+    SRQC_UAR = FLD(0x0c, 23, 0),
+    SRQC_WQE_BASE = WORD(0x10),
+    SRQC_NEXT_WQE = FLD(0x14, 31, 6),
+    SRQC_PD = FLD(0x18, 23, 0),
+    SRQC_LIMIT = FLD(0x1c, 31, 16),
+    SRQC_AVAILABLE = FLD(0x1c, 15, 0),
+    SRQC_COUNTER = FLD(0x20, 15, 0),
+};
+
+enum {
+    RECORD_SIZE = 8,
+    RECORD_COUNTER = WORD(0),
+    RECORD_QUEUE = FLD(4, 31, 8),
+    RECORD_TYPE = FLD(4, 7, 5),
+};
+
+typedef enum TavorRecordType {
+    RECORD_CQ_CONSUMER = 1,
+    RECORD_CQ_ARM,
+    RECORD_SEND,
+    RECORD_RECEIVE,
+    RECORD_SRQ,
+} TavorRecordType;
+
+#endif
