@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Callable, NoReturn, Sequence
 
 from . import base, build, host, layers, lint, machine, terminal
+from .cards import KINDS
 from .config import Config, check_packages
 from .errors import LabError, Timeout, say
 from .lab import Lab
@@ -36,8 +37,9 @@ def _add_machine_options(parser: argparse.ArgumentParser) -> None:
     add("--driver", default=Config.driver,
         help="tavor (default), mthca or none; or one a node: tavor,mthca")
     add("--card", action="append", default=[], metavar="[NODE:]KEY=VALUE",
-        help="id=5a44|6278, vendor=HEX, ddr=MIB, and on or off for "
-        "ddr-hidden, msix, srq and bridge; or any property of the model")
+        help=f"id={'|'.join(KINDS)}, vendor=HEX, ddr=MIB, and on or off for "
+        "ddr-hidden, msix, srq and bridge; or any property of the model. "
+        "FIRST+SECOND is a value for each card")
     add("--cards", type=int, default=Config.cards, metavar="N",
         help="cards in each node (default %(default)s)")
     add("--param", action="append", default=[], metavar="NAME=VALUE",

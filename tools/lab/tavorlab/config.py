@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from .base import KERNELS
+from .cards import DEFAULT_ID, KINDS, CardKind
 from .errors import LabError
 
 DRIVERS = ("tavor", "mthca", "none")
@@ -17,7 +18,7 @@ MAX_CPUS = 8
 SWITCH = ("on|off", "on or off")
 # The card options that the lab checks; the model checks all others.
 CARD_VALUES = {
-    "id": ("5a44|6278", "5a44 or 6278"),
+    "id": ("|".join(KINDS), f"one of {', '.join(KINDS)}"),
     "vendor": ("[0-9a-f]{4}", "four hexadecimal digits, such as 1867"),
     "ddr": ("[0-9]+", "a number of MiB"),
     "bridge": SWITCH, "ddr-hidden": SWITCH, "msix": SWITCH, "srq": SWITCH}
@@ -43,6 +44,7 @@ class Config:
     driver: str = "tavor"
     kernel: str = "6.12"
     #: KEY=VALUE words for every card; "2:KEY=VALUE" is for node 2 only.
+    #: "KEY=FIRST+SECOND" gives each card of a node its own value.
     card: str = ""
     #: How many cards each node has.
     cards: int = 1
@@ -111,18 +113,29 @@ class Config:
         names = self.driver.split(",")
         return names * self.nodes if len(names) == 1 else names
 
-    def card_options(self, node: int) -> dict[str, str]:
+    def card_options(self, node: int, card: int = 0) -> dict[str, str]:
         options = {}
         for word in self.card.split():
             match = re.fullmatch(r"(?:(\d+):)?([\w-]+)=([^,]+)", word)
             if not match:
                 raise LabError(f"card option '{word}' is not KEY=VALUE")
-            only, key, value = match.groups()
+            only, key, joined = match.groups()
+            values = joined.split("+")
             _check(not only or 1 <= int(only) <= self.nodes,
                    f"card option '{word}': there is no node {only}")
             pattern, expected = CARD_VALUES.get(key, (".*", ""))
-            _check(bool(re.fullmatch(pattern, value)),
+            _check(len(values) in (1, self.cards), f"card option '{word}': "
+                   "give one value, or one for each card of a node")
+            _check(all(re.fullmatch(pattern, value) for value in values),
                    f"card option '{word}': {key} must be {expected}")
             if not only or int(only) == node:
-                options[key] = value
+                options[key] = values[card % len(values)]
         return options
+
+    def card_kind(self, node: int, card: int = 0) -> CardKind:
+        return KINDS[self.card_options(node, card).get("id", DEFAULT_ID)]
+
+    def cabled_ports(self, node: int, card: int = 0) -> tuple[int, ...]:
+        """A card's ports, less any that the other node's card lacks."""
+        ends = [node] if self.loose_cables else range(1, self.nodes + 1)
+        return min((self.card_kind(end, card).ports for end in ends), key=len)

@@ -12,7 +12,7 @@ from . import cache, machine
 from .agent import DEFAULT_TIMEOUT, Result
 from .config import Config
 from .errors import LabError
-from .node import PORTS, Node, wait_for
+from .node import Node, wait_for
 
 KEEP_LOGS = 200
 SWEEP_SECONDS = 2
@@ -71,13 +71,13 @@ class Lab:
         if config.pcap:
             config.pcap.write_bytes(b"")
         wired = config.nodes == 2 or config.loose_cables
-        places = [(card, port) for card in range(config.cards)
-                  for port in PORTS if wired]
         far: dict[tuple[int, int], socket.socket] = {}
         for number in range(1, config.nodes + 1):
             near, far = far, {}
-            if not near or config.loose_cables:
-                pairs = {place: socket.socketpair() for place in places}
+            if wired and (not near or config.loose_cables):
+                pairs = {(card, port): socket.socketpair()
+                         for card in range(config.cards)
+                         for port in config.cabled_ports(number, card)}
                 near = {place: pair[0] for place, pair in pairs.items()}
                 far = {place: pair[1] for place, pair in pairs.items()}
             self.nodes.append(Node(config, files, number, self.logs, {
@@ -127,9 +127,12 @@ class Lab:
         """Run OpenSM on one node, in place of any that run: one a subnet."""
         self.stop_sm()
         for card in range(self.config.cards):
-            for port in PORTS[:self.config.nodes]:
+            ports = self.config.cabled_ports(node, card)
+            # OpenSM takes a port that is cabled to itself for a GUID's double.
+            looped = self.config.nodes == len(ports) == 1
+            for port in ports[:self.config.nodes]:
                 self[node].run(f"lab-sm start {self[node].guid(port, card):#x}"
-                               f" {options}")
+                               f"{' --stay_on_fatal' * looped} {options}")
 
     def stop_sm(self) -> None:
         self.run("lab-sm stop")
@@ -138,12 +141,16 @@ class Lab:
         """Have OpenSM look at the subnet now, not in up to 10 s."""
         self.run("lab-sm sweep")
 
-    def wait_active(self, ports: Sequence[int] = PORTS,
+    def wait_active(self, ports: Sequence[int] = (1, 2),
                     timeout: float = DEFAULT_TIMEOUT) -> None:
-        """Wait until these ports of every card are ACTIVE."""
+        """Wait until those of these ports that have a cable are ACTIVE."""
         names = "".join(map(str, ports))
         command = f"cat /sys/class/infiniband/*/ports/[{names}]/state"
         last_sweep = time.monotonic()
+
+        def cabled(node: Node) -> int:
+            return sum(port in ports for card in range(self.config.cards)
+                       for port in self.config.cabled_ports(node.number, card))
 
         def active() -> bool:
             nonlocal last_sweep
@@ -151,7 +158,7 @@ class Lab:
                 self.sweep()
                 last_sweep = time.monotonic()
             return all(node.run(command, check=False).stdout.count("ACTIVE")
-                       == len(ports) * self.config.cards for node in self)
+                       == cabled(node) for node in self)
 
         wait_for(active, "the ports to become ACTIVE", timeout)
 

@@ -120,19 +120,20 @@ def _tsc_khz(config: Config) -> int:
 
 def card_properties(config: Config, node: int, card: int) -> dict[str, str]:
     """The properties of a 'tavor' device, its place included."""
-    options = config.card_options(node)
-    device = options.pop("id", "5a44")
+    options = config.card_options(node, card)
+    options.pop("id", None)
+    kind = config.card_kind(node, card)
     properties = {"id": f"card{card}", "bus": f"slot{card}", "addr": "0",
-                  "device-id": f"0x{device}",
+                  "device-id": f"0x{kind.id}",
                   "vendor-id": f"0x{options.pop('vendor', '15b3')}",
                   "guid": hex(node_guid(node, card))}
-    if options.pop("bridge", "on") == "off" and device == "5a44":
+    if options.pop("bridge", "on") == "off" and not kind.express:
         properties |= {"bus": "pcie.0", "addr": f"{FIRST_SLOT + card:x}"}
     if config.nodes == 1 and not config.loose_cables:
         properties["loopback"] = "on"
     else:
         properties |= {f"cable{port}": f"cable{card}.{port}"
-                       for port in (1, 2)}
+                       for port in config.cabled_ports(node, card)}
     if config.pcap and (node, card) == (1, 0):
         properties["pcap"] = "/opt/pcap"
     return properties | options
@@ -149,7 +150,7 @@ def _card(config: Config, node: int, card: int) -> list[str]:
     if properties["bus"] == "pcie.0":
         return device
     slot = f"id=slot{card},addr={FIRST_SLOT + card:x}"
-    if properties["device-id"] == "0x6278":
+    if config.card_kind(node, card).express:
         return ["-device", f"pcie-root-port,{slot},chassis={card + 1}",
                 *device]
     vendor = properties["vendor-id"]

@@ -13,13 +13,13 @@ from typing import Any, Callable, Iterator, Mapping
 
 from . import machine
 from .agent import DEFAULT_TIMEOUT, Agent, Job, Listener, Result
+from .cards import CardKind
 from .config import Config
 from .errors import LabError, Timeout
 from .qmp import Qmp
 
 BOOT_TIMEOUT = 300
 POLL_SECONDS = 0.1
-PORTS = (1, 2)
 REPORT_LINES = 70
 KERNEL_WARNING = re.compile(
     r"^\[[ \d.]+\] (WARNING:|BUG[: ]|kernel BUG|Oops|Kernel panic"
@@ -204,6 +204,10 @@ class Node:
             return self.qmp("qom-get", **where)
         return self.qmp("qom-set", **where, value=value)
 
+    def kind(self, card: int = 0) -> CardKind:
+        """What a card is: its id, its ports, and whether it is mem-free."""
+        return self.config.card_kind(self.number, card)
+
     def stats(self, card: int = 0) -> dict[str, int]:
         pairs = map(str.split, self._card(card, "stats").splitlines())
         return {name: int(value) for name, value in pairs}
@@ -225,7 +229,7 @@ class Node:
         """
         def every_cable(action: str) -> None:
             for card in range(self.config.cards):
-                for port in PORTS:
+                for port in self.kind(card).ports:
                     self.cable(port, action, card)
 
         every_cable("pull")
@@ -238,7 +242,7 @@ class Node:
         return int(properties["guid"], 0) + port
 
     def unplug(self, card: int = 0) -> None:
-        """Ask the guest to give up a 6278, and wait until it is out."""
+        """Ask the guest to give up an Express card, and wait until it is out."""
         self.qmp("device_del", id=f"card{card}")
         wait_for(lambda: all(
             child["name"] != f"card{card}"
@@ -246,7 +250,7 @@ class Node:
             f"{self.name} to release card {card}")
 
     def plug(self, card: int = 0) -> None:
-        """Put back a 6278 that unplug() took out."""
+        """Put back a card that unplug() took out."""
         refusal = self.qmp("human-monitor-command", **{
             "command-line": "device_add " + machine.card_device(
                 self.config, self.number, card)})
