@@ -30,7 +30,7 @@ struct TavorFamily {
     void (*print_state)(const Tavor *t, GString *text);
     /* A byte's time on the link by static rate code; 0 is the full rate. */
     uint8_t ns_per_byte[8];
-    uint8_t ignored_rates;      /* bit n: a path may hold the undefined code n */
+    uint8_t ignored_rates;      /* bit n: a path may hold undefined code n */
 
     /* The BARs. The callbacks return false for what the card does not take. */
     /* Optional */
@@ -54,7 +54,7 @@ struct TavorFamily {
                            uint64_t *offset);
     void (*context_copy)(Tavor *t, uint64_t offset, void *buf, size_t size,
                          bool write);
-    /* These four are optional, and for context memory that the host provides. */
+    /* These four are optional: for context memory that the host provides. */
     bool (*context_is_backed)(const Tavor *t, uint64_t offset, uint64_t size);
     void (*claim_entry)(TavorTableKind kind, TavorObject *object);
     void (*release_claims)(TavorObject *object);

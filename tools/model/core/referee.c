@@ -71,7 +71,8 @@ static void stats_print_gauges(Tavor *t, GString *text)
     tavor_stats_print(text, "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
     tavor_stats_print(text, "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
     tavor_stats_print(text, "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
-    tavor_stats_print(text, "regions", g_hash_table_size(t->objects[TABLE_MPT]));
+    tavor_stats_print(text, "regions",
+                      g_hash_table_size(t->objects[TABLE_MPT]));
     tavor_stats_print(text, "mtt_entries", t->mtt_entries);
     tavor_stats_print(text, "commands_in_flight",
                       g_queue_get_length(&t->in_flight));

@@ -43,7 +43,8 @@ static TavorStatus place_uar_contexts(Tavor *t, const TavorCommand *cmd)
         return tavor_layout_refuse(t, kind, base, "is outside", "ICM");
     }
     if (base % ICM_PAGE) {
-        return tavor_layout_refuse(t, kind, base, "is not aligned to", "a page");
+        return tavor_layout_refuse(t, kind, base, "is not aligned to",
+                                   "a page");
     }
     other = tavor_table_overlap(t, base, size);
     if (other) {

@@ -46,8 +46,8 @@ void tavor_icm_copy(Tavor *t, uint64_t address, void *buf, size_t size,
     }
     if (!tavor_icm_is_mapped(t, address, size)) {
         tavor_violation(t, VIOLATION_ICM,
-                        "%s of %zu bytes at 0x%" PRIx64 ", which are not mapped",
-                        write ? "write" : "read", size, address);
+                        "%s of %zu bytes at 0x%" PRIx64 ", which are not "
+                        "mapped", write ? "write" : "read", size, address);
     }
     if (!write) {
         memset(buf, 0, size);
@@ -244,7 +244,8 @@ TavorStatus tavor_icm_unmap(Tavor *t, TavorCommand *cmd)
                             cmd->modifier, address);
     }
     /* A hole in the middle of a piece makes two of it. */
-    if (tavor_map_is_full(map) && tavor_icm_is_mapped(t, address - 1, size + 2)) {
+    if (tavor_map_is_full(map) &&
+        tavor_icm_is_mapped(t, address - 1, size + 2)) {
         return STATUS_BEYOND_LIMITS;
     }
     status = check_unused(t, cmd, address, size, true);

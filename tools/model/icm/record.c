@@ -99,7 +99,7 @@ uint32_t tavor_record_count_wqes(const TavorWorkQueue *wq)
     count = counter - wq->counter;
     if (count > work_queue_size(wq)) {
         tavor_misuse(record->queue->card, record->uar, VIOLATION_RING,
-                     "the record of %s 0x%x announces %u WQEs, in a queue of %u",
+                     "the record of %s 0x%x announces %u WQEs, of at most %u",
                      tavor_table_name(record_owner_table(record->type)),
                      record->queue->number, count, work_queue_size(wq));
         return 0;

@@ -2,6 +2,7 @@
 """Each reading of an open point does what Documentation/model.rst says."""
 
 import contextlib
+import itertools
 
 import pytest
 from bare_card import (BAR0, BY_EVENT, CARD, CAUSES, CQ, CQ_RING, CQN, DATA, EQ,
@@ -23,7 +24,14 @@ POINTS = {
     "doorbells": ("immediate", "posted"),
     "send-queue": ("doorbells", "links"),
     "translations": ("fresh", "cached"),
-    "flushed-wqe": ("unread", "read")}
+    "flushed-wqe": ("unread", "read"),
+    "error-receives": ("soon", "late"),
+    "last-receive": ("slot", "below"),
+    "cq-sequence": ("changed", "next"),
+    "cq-errors": ("mapped", "context"),
+    "eq-refire": ("on", "off"),
+    "table-addresses": ("ored", "absolute"),
+    "dirty-pages": ("accepted", "refused")}
 OTHER_RING = 0x40000
 NOP, SEND, FLUSHED = 0x00, 0x0a, (0xff, 0x05)
 COMMAND_DONE, ARM, SET_INDEX, ALWAYS_ARM = 0x0a, 2 << 24, 4 << 24, 5 << 24
@@ -59,8 +67,9 @@ def readings(properties):
 def picked_by(seed):
     """The manual's generator."""
     picked = {}
-    for name, values in POINTS.items():
-        seed = ((seed ^ seed >> 16) * 0x9e3779b1 + 0x100001ff) % 2 ** 32
+    for number, (name, values) in enumerate(POINTS.items()):
+        increment = 0x100001ff if number < 12 else 0x68e3f1ff
+        seed = ((seed ^ seed >> 16) * 0x9e3779b1 + increment) % 2 ** 32
         picked[name] = values[seed * len(values) >> 32]
     return picked
 
@@ -89,6 +98,13 @@ def test_three_seeds_have_every_reading():
         assert found == picked_by(seed)
         seen.update(found.items())
     assert seen == {(name, value) for name in POINTS for value in POINTS[name]}
+
+
+def test_twenty_seeds_have_every_pair():
+    picks = [picked_by(seed) for seed in range(1, 21)]
+    for one, other in itertools.combinations(POINTS, 2):
+        assert {(pick[one], pick[other]) for pick in picks} == set(
+            itertools.product(POINTS[one], POINTS[other]))
 
 
 def test_name_overrides_the_seed_for_its_point_only():

@@ -270,11 +270,19 @@ def test_mistake_is_called(name):
         assert says in line
 
 
+def test_firmware_cannot_run_without_its_area():
+    with BareCard("device-id=0x6282,ddr=128") as card:
+        card.map_bars()
+        assert card.command("RUN_FW") == 0x04
+        assert card.violations() == {"icm": 1}
+        assert "icm: RUN_FW: the firmware area has 0 of 1284" in card.log()
+
+
 def test_every_kind_has_a_mistake():
     with BareCard() as card:
         kinds = {name.removeprefix("violations_") for name in card.stats()
                  if name.startswith("violations_")}
-    assert kinds == {kind for kind, _, _ in MISTAKES.values()}
+    assert kinds == {"icm"} | {kind for kind, _, _ in MISTAKES.values()}
 
 
 def test_address_vector_may_end_in_a_swapped_2():
