@@ -242,7 +242,7 @@ class Node:
         return int(properties["guid"], 0) + port
 
     def unplug(self, card: int = 0) -> None:
-        """Ask the guest to give up an Express card, and wait until it is out."""
+        """Ask the guest to give up an Express card, and wait until it has."""
         self.qmp("device_del", id=f"card{card}")
         wait_for(lambda: all(
             child["name"] != f"card{card}"

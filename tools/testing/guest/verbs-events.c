@@ -32,7 +32,8 @@ static struct scene scene_open(const struct recipe *recipe)
 	struct scene scene = {
 		.cq = must_get(ibv_create_cq(owner->context, recipe->cqe ?: LARGE_CQ, NULL, NULL, 0)),
 		.srq = recipe->with_srq ? must_get(ibv_create_srq(owner->pd, &srq)) : NULL,
-		.peer = endpoint_open(remote, (struct shape) { .port = 2, .size = 100, .depth = 8 }),
+		.peer = endpoint_open(remote, (struct shape) { .port = last_port(remote),
+							       .size = 100, .depth = 8 }),
 	};
 
 	scene.victim = endpoint_open(owner, (struct shape) { .cq = scene.cq, .srq = scene.srq,

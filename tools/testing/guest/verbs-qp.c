@@ -103,7 +103,7 @@ static struct ibv_ah_attr random_path(int port)
 
 static struct ibv_qp_attr random_attributes(int port)
 {
-	int alternate_port = 1 + random() % 2;
+	int alternate_port = 1 + random() % last_port(device);
 
 	return (struct ibv_qp_attr) {
 		.qp_access_flags = random() & ALL_REMOTE_ACCESS,
@@ -150,7 +150,7 @@ static void walk_with_random_attributes(struct endpoint *end, int seed)
 
 		step("type %d, seed %d, from %d to %d, mask %#x", type, seed, end->qp->state,
 		     next->to, mask);
-		end->attr = random_attributes(mask & IBV_QP_PORT ? 1 + random() % 2 :
+		end->attr = random_attributes(mask & IBV_QP_PORT ? 1 + random() % last_port(device) :
 					      expected.port_num);
 		endpoint_move(end, next->to, mask);
 		copy_fields(&expected, &end->attr, mask);
@@ -189,7 +189,8 @@ static void creation_reads_back(void)
 			check_equal(init.sq_sig_all, all);
 			check(!memcmp(&init.cap, &end->cap, sizeof(end->cap)));
 			check(!memcmp(&attr.cap, &end->cap, sizeof(end->cap)));
-			check(end->cap.max_send_wr == 37 && end->cap.max_recv_wr == 37);
+			check_equal(end->cap.max_send_wr, ring_slots(device, 37));
+			check_equal(end->cap.max_recv_wr, ring_slots(device, 37));
 			check(end->cap.max_send_sge >= 5 && end->cap.max_recv_sge >= 5);
 			endpoint_close(end);
 		}
@@ -244,7 +245,7 @@ static void values_out_of_range(void)
 	load_alternate_path(end);
 	endpoint_move(end, IBV_QPS_RESET, 0);
 	reject_value(end, IBV_QPS_INIT, init, port_num, 0);
-	reject_value(end, IBV_QPS_INIT, init, port_num, 3);
+	reject_value(end, IBV_QPS_INIT, init, port_num, last_port(device) + 1);
 	reject_value(end, IBV_QPS_INIT, init, pkey_index, limits->max_pkeys);
 	endpoint_move(end, IBV_QPS_INIT, 0);
 
@@ -252,7 +253,7 @@ static void values_out_of_range(void)
 	reject_value(end, IBV_QPS_RTR, rtr, path_mtu, 0);
 	reject_value(end, IBV_QPS_RTR, rtr, path_mtu, IBV_MTU_4096);
 	reject_value(end, IBV_QPS_RTR, rtr, max_dest_rd_atomic, limits->max_qp_rd_atom + 1);
-	reject_value(end, IBV_QPS_RTR, rtr, alt_port_num, 3);
+	reject_value(end, IBV_QPS_RTR, rtr, alt_port_num, last_port(device) + 1);
 	reject_value(end, IBV_QPS_RTR, rtr, alt_pkey_index, limits->max_pkeys);
 	end->attr.ah_attr.is_global = 1;
 	reject_value(end, IBV_QPS_RTR, rtr, ah_attr.grh.sgid_index, port_of(device, 1).gid_tbl_len);
@@ -392,7 +393,7 @@ static void changes_while_drained(void)
 
 		drain(*end, true);
 		expect_event(device->context, IBV_EVENT_SQ_DRAINED, (*end)->qp);
-		attr->port_num = 3 - attr->port_num;
+		attr->port_num = last_port(device) + 1 - attr->port_num;
 		attr->ah_attr.port_num = attr->port_num;
 		attr->ah_attr.dlid = (*end)->self.lid;
 		attr->max_rd_atomic = 2;

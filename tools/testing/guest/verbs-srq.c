@@ -17,7 +17,8 @@ static struct pair open_on(struct ibv_srq *srq, enum ibv_qp_type type)
 {
 	struct pair pair = {
 		endpoint_open(device, (struct shape) { .type = type }),
-		endpoint_open(device, (struct shape) { .type = type, .port = 2, .srq = srq }),
+		endpoint_open(device, (struct shape) { .type = type, .port = last_port(device),
+						       .srq = srq }),
 	};
 
 	endpoint_aim(pair.a, &pair.b->self);
@@ -180,6 +181,7 @@ static void refusals(void)
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC, .srq = srq, .cap.max_send_wr = 1,
 					 .send_cq = pair.a->cq, .recv_cq = pair.a->cq };
 	struct endpoint stranger = *pair.a;
+	uint32_t depth = ring_slots(device, 10 + 1) - 1;
 
 	check_equal(errno_of_new(try_srq(device->pd, device->limits.max_srq_wr + 1, 1)), EINVAL);
 	check_equal(errno_of_new(try_srq(device->pd, 1, device->limits.max_srq_sge + 1)), EINVAL);
@@ -190,10 +192,10 @@ static void refusals(void)
 					   required_mask(IBV_QPT_RC, IBV_QPS_INIT))), EINVAL);
 
 	check_equal(set_limit(srq, 5), 0);
-	check_equal(set_limit(srq, 12), EINVAL);
+	check_equal(set_limit(srq, depth + 2), EINVAL);
 	check_equal(errno_of(ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT)), EINVAL);
 	attr = query_srq(srq);
-	check(attr.max_wr == 10 && attr.max_sge == 2 && attr.srq_limit == 5);
+	check(attr.max_wr == depth && attr.max_sge == 2 && attr.srq_limit == 5);
 	send_and_check(pair.a, pair.b, 100);
 }
 

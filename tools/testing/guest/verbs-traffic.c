@@ -205,15 +205,18 @@ static void ud(void)
 
 static void inline_data(void)
 {
+	/* The second nearly fills the card's largest WQE. */
+	int sizes[] = { 28, 16 * (device->limits.max_sge - 3) };
+
 	for_each(type, types) {
-		for (int wanted = 28; wanted <= 28 * 32; wanted *= 32) {
-			struct shape shape = { .type = *type, .max_inline = wanted };
+		for_each(wanted, sizes) {
+			struct shape shape = { .type = *type, .max_inline = *wanted };
 			struct pair pair = peer_pair_open(device, shape);
 			struct batch batch = { .flags = IBV_SEND_INLINE };
 			size_t limit = pair.a->cap.max_inline_data;
 			struct request too_long = request_of(pair.a, IBV_WR_SEND, 0, limit + 1, 0);
 
-			check(limit >= (size_t)wanted);
+			check(limit >= (size_t)*wanted);
 			while (batch.count < 40) {
 				batch.lengths[batch.count] = batch.count < 20 ?
 					(size_t)batch.count : limit + batch.count - 39;
@@ -247,7 +250,7 @@ static void copy_list(struct ibv_sge *list, int count, uint8_t *flat, bool to_li
 static void longest_lists(void)
 {
 	enum { PIECE = 31, MOST = 64 };
-	uint8_t flat[MOST * PIECE + GRH_SIZE + MOST];
+	uint8_t flat[MOST * (PIECE + 2)];
 	struct ibv_sge gather[MOST], scatter[MOST];
 	int sges = device->limits.max_sge;
 	size_t length = sges * PIECE;
@@ -261,7 +264,7 @@ static void longest_lists(void)
 
 		step("type %d", *type);
 		cut_backwards(pair.a, gather, sges, PIECE);
-		cut_backwards(pair.b, scatter, sges, PIECE + 1);
+		cut_backwards(pair.b, scatter, sges, PIECE + 2);
 		fill_pattern(flat, length, pair.a->self.lid);
 		copy_list(gather, sges, flat, true);
 		must(ibv_post_recv(pair.b->qp, &receive, &bad));
@@ -440,7 +443,7 @@ static void add_global_route(struct endpoint *end, const union ibv_gid *gid)
 
 static void global_routes(void)
 {
-	for (int port = 1; port <= 2; port++) {
+	for (int port = 1; port <= last_port(device); port++) {
 		union ibv_gid mine, theirs;
 
 		must(ibv_query_gid(device->context, port, 0, &mine));

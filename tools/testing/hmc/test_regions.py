@@ -12,7 +12,8 @@ from tavorlab import Node
 HUGE_PAGE = 2 * MIB
 CHUNK_SEGMENTS = 4096
 
-pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main,
+              pytest.mark.tavor_only("shows no pool, and uses no large pages")]
 
 
 def gain(before, after):

@@ -34,8 +34,9 @@ def resize(consumer, cq, size):
 def into_cq(consumer, size):
     """A sender, and a receiver whose CQ has this size."""
     cq = consumer("cq", size=size)
-    return connect(End(consumer, 1, Type.RC, depth=128),
-                   End(consumer, 2, Type.RC, depth=128, cq=cq))
+    return connect(
+        End(consumer, 1, Type.RC, depth=128),
+        End(consumer, consumer.far_port, Type.RC, depth=128, cq=cq))
 
 
 @pytest.mark.parametrize("old, new", [(15, 63), (63, 7), (15, 15), (20, 70)])
@@ -61,8 +62,11 @@ def test_resize_refuses_sizes_that_lose_entries(consumer):
     sender, receiver = into_cq(consumer, 15)
     resize(consumer, receiver.recv_cq, 31)
     deliver(sender, receiver, range(10))
-    for size in 0, 7, consumer("query_device").max_cqe + 1:
-        assert refused(errno.EINVAL, consumer, "resize", on=receiver.recv_cq,
+    too_small = dict(tavor=errno.EINVAL,
+                     mthca=errno.ENOMEM)[consumer.node.driver]
+    for size, code in ((0, errno.EINVAL), (7, too_small),
+                       (consumer("query_device").max_cqe + 1, errno.EINVAL)):
+        assert refused(code, consumer, "resize", on=receiver.recv_cq,
                        size=size).size == 31
     receiver.received(*range(10))
 
@@ -110,8 +114,9 @@ def test_arming_fires_for_a_completion_that_came_first(consumer):
 @pytest.mark.parametrize("how", ["destroy", "reset"])
 def test_completions_go_with_their_qp(consumer, how, srq):
     cq = consumer("cq", size=15)
-    kept = End(consumer, 2, Type.RC, cq=cq, srq=srq)
-    gone = End(consumer, 2, Type.RC, cq=cq, srq=kept.srq, pd=kept.pd)
+    kept = End(consumer, consumer.far_port, Type.RC, cq=cq, srq=srq)
+    gone = End(consumer, consumer.far_port, Type.RC, cq=cq, srq=kept.srq,
+               pd=kept.pd)
     to_kept, _ = connect(End(consumer, 1, Type.RC), kept)
     to_gone, _ = connect(End(consumer, 1, Type.RC), gone)
     for _ in range(2):
@@ -182,7 +187,7 @@ def test_drain(consumer, transport, srq):
 def test_last_wqe_event_leaves_the_srq_to_other_qps(consumer, transport):
     failing, _ = loop(consumer, transport, srq=True)
     sender, other = connect(
-        End(consumer, 2, transport),
+        End(consumer, consumer.far_port, transport),
         End(consumer, 1, transport, pd=failing.pd, srq=failing.srq))
     failing.receive_many(range(3))
     failing.modify(ERR)
@@ -270,7 +275,7 @@ def test_transition_needs_its_attributes_and_no_others(consumer, transport):
 
 def test_attribute_out_of_range_changes_nothing(consumer):
     limits = consumer("query_device")
-    wrong = {INIT: [("port_num", 0), ("port_num", 3),
+    wrong = {INIT: [("port_num", 0), ("port_num", consumer.far_port + 1),
                     ("pkey_index", limits.max_pkeys)],
              RTR: [("path_mtu", 0), ("path_mtu", 5),
                    ("max_dest_rd_atomic", limits.max_qp_rd_atom + 1)],
@@ -285,6 +290,7 @@ def test_attribute_out_of_range_changes_nothing(consumer):
     check_traffic(end, end)
 
 
+@pytest.mark.two_ports("to move the QP to")
 def test_query_reads_back_what_sqd_changed(consumer):
     require_tavor(consumer.node, "reads back only some attributes")
     end = lone_end(consumer, Type.RC)
@@ -338,7 +344,8 @@ def test_reset_qp_starts_afresh(consumer, transport):
 
 
 def test_first_packet_in_rtr_raises_an_event(consumer):
-    sender, receiver = End(consumer, 1, Type.RC), End(consumer, 2, Type.RC)
+    sender = End(consumer, 1, Type.RC)
+    receiver = End(consumer, consumer.far_port, Type.RC)
     sender.aim(receiver)
     receiver.aim(sender)
     sender.bring_up()
@@ -376,7 +383,8 @@ def test_longest_lists_can_be_had(consumer, transport):
 
 
 @pytest.mark.parametrize("atomic", [False, True], ids=["sleeping", "atomic"])
-@pytest.mark.parametrize("port", [1, 2])
+@pytest.mark.parametrize("port", [
+    1, pytest.param(2, marks=pytest.mark.two_ports("to address"))])
 def test_query_ah(consumer, port, atomic):
     require_tavor(consumer.node, "cannot read a vector in card memory")
     pd = consumer("pd", size=4096)

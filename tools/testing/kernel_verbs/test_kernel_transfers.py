@@ -39,7 +39,7 @@ def pair(lab, request):
         consumers = [stack.enter_context(Consumer(node)) for node in lab]
         if request.param == "from_mthca":
             consumers.reverse()
-        far_port = 1 if len(consumers) == 2 else 2
+        far_port = 1 if len(consumers) == 2 else consumers[0].far_port
 
         def make(transport, srq=None, inline=0, **options):
             return connect(
@@ -271,13 +271,22 @@ def test_receive_list_longer_than_a_doorbell(pair, srq):
 @pytest.mark.parametrize("srq", [None, True], ids=["own", "shared"])
 def test_full_queues_take_the_start_of_a_list(pair, srq):
     sender, receiver = pair(Type.RC, depth=6, srq=srq)
+    sends = sender.qp.max_send_wr
+    receives = receiver.srq.max_wr if srq else receiver.qp.max_recv_wr
+    # On a mem-free card a queue may grow to fill its ring.
+    most = 8 if receiver.consumer.node.kind().mem_free else 6
+    assert 6 <= receives <= sends <= most
     for _ in range(2):
         assert refused(errno.ENOMEM, receiver.receive_many,
-                       range(8)).posted == 6
-        assert refused(errno.ENOMEM, sender.send_many, range(8)).posted == 6
+                       range(10)).posted == receives
+        assert refused(errno.ENOMEM, sender.send_many,
+                       range(10)).posted == sends
         assert refused(errno.ENOMEM, sender.send).posted == 0
-        sender.sent(*range(6))
-        receiver.received(*range(6))
+        receiver.received(*range(receives))
+        for id in range(receives, sends):
+            receiver.receive(id)
+            receiver.received(id)
+        sender.sent(*range(sends))
     receiver.expect_nothing_more()
 
 

@@ -101,14 +101,15 @@ class Card:
                              "reporter fw_fatal", check=check)
 
     def activate(self):
-        """Make a subnet of the card's two ports, unless there is one."""
+        """Make a subnet of the card's ports, unless there is one."""
         def active():
             stats = self.stats()
-            return stats["port1_state"] == stats["port2_state"] == PORT_ACTIVE
+            return all(stats[f"port{port}_state"] == PORT_ACTIVE
+                       for port in self.node.kind(self.index).ports)
 
         if not active():
             guid = self.node.guid(1, self.index)
-            self.node.run(f"lab-sm start {guid:#x} --sweep 1")
+            self.node.run(f"lab-sm start {guid:#x} --sweep 1 --stay_on_fatal")
             wait_for(active, "the ports to become ACTIVE")
             self.node.run("lab-sm stop")
 

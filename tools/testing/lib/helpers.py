@@ -72,7 +72,7 @@ def fields(text):
 
 def pci_address(node, card=0):
     """A card's address, such as 0000:01:00.0, whatever driver has it."""
-    found = node.out("lspci -Dn | grep -E ':(5a44|6278)'").splitlines()
+    found = node.out("lspci -Dn -d ::0c06").splitlines()
     return found[card].split()[0]
 
 

@@ -95,6 +95,8 @@ class Consumer:
 
     def __init__(self, node):
         self.node = node
+        #: Where a lab of one node leads port 1's cable: port 2, or port 1.
+        self.far_port = node.kind().ports[-1]
         #: Fail this allocation of the next verb. Then 0 if it got that far.
         self.fail_nth = 0
         self._output = queue.SimpleQueue()
@@ -289,7 +291,7 @@ def connect(one, other):
 def loop(consumer, transport, **options):
     """Two connected ends on a node whose ports are cabled together."""
     return connect(End(consumer, 1, transport, **options),
-                   End(consumer, 2, transport, **options))
+                   End(consumer, consumer.far_port, transport, **options))
 
 
 def deliver(sender, receiver, ids):

@@ -16,10 +16,15 @@ def cases(program):
     return found
 
 
-def every_case(program, but=()):
-    """Run a test once for each case, with the command in 'case'."""
+def every_case(program, but=(), tavor_only={}):
+    """Run a test once for each case, with the command in 'case'.
+
+    'tavor_only' says of some cases why ib_mthca fails them.
+    """
+    marks = {name: pytest.mark.tavor_only(why)
+             for name, why in tavor_only.items()}
     return pytest.mark.parametrize("case", [
-        pytest.param(f"{program} {name}", id=name)
+        pytest.param(f"{program} {name}", id=name, marks=marks.get(name, ()))
         for name in cases(program) if name not in but])
 
 

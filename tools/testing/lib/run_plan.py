@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Which tests a run has, on which machines, and in what order."""
 
+import re
+
 import pytest
 from tavorlab import Config
 
 OTHER_STOCK_KERNELS = ("6.1", "latest")
 # Seeds 1 to 3 have every reading between them, and all 20 have every pair.
 READINGS, LONG_READINGS = range(1, 4), range(1, 21)
+# A test keeps its card if it names an id, or sets what mem-free cards lack.
+CHOOSES_A_CARD = re.compile(r"(?<![\w-])(id|ddr|ddr-hidden|bridge)=")
 SCANS_FOR_LEAKS = pytest.StashKey[bool]()
 
 
@@ -15,6 +19,9 @@ def pytest_addoption(parser):
                      f"one (default: {Config.kernel})")
     parser.addoption("--driver", default="tavor", choices=("tavor", "mthca"),
                      help="the driver that stands in for 'tavor'")
+    parser.addoption("--card", default="", metavar="WORDS",
+                     help="card options, such as 'id=6282', for the tests that "
+                     "do not choose a card")
     parser.addoption("--long", action="store_true",
                      help="add the long tests, lengthen the sweeps and, unless "
                      "--kernel is given, repeat the main tests on more kernels")
@@ -67,10 +74,25 @@ def config_of(item):
         for mark in node.own_markers:
             if mark.name == "lab":
                 fields |= mark.kwargs
+    if option.card and not CHOOSES_A_CARD.search(fields.get("card", "")):
+        fields["card"] = f"{option.card} {fields.get('card', '')}".strip()
     if reading := item.get_closest_marker("reading"):
         fields["card"] = f"{fields.get('card', '')} reading={reading.args[0]}"
     fields["driver"] = fields["driver"].replace("tavor", option.driver)
+    if option.driver == "mthca" and fields["kernel"] == "debug":
+        # It leaves parts of a new region unset, which stock kernels zero.
+        fields["append"] = f"{fields.get('append', '')} init_on_alloc=1"
     return Config(**fields)
+
+
+def pytest_runtest_setup(item):
+    """Skip before any machine boots."""
+    if mark := item.get_closest_marker("two_ports"):
+        if len(config_of(item).cabled_ports(1)) < 2:
+            pytest.skip(f"needs a second port {mark.args[0]}")
+    if mark := item.get_closest_marker("tavor_only"):
+        if item.config.option.driver != "tavor":
+            pytest.skip(f"ib_mthca {mark.args[0]}")
 
 
 def group_of(item):

@@ -10,13 +10,21 @@ from tavorlab import base
 
 pytestmark = pytest.mark.main
 
+#: By PCI id: the type that sysfs shows, and the node description's first words.
+NAMES = {"5a44": ("MT23108", "MT23108 InfiniHost"),
+         "6278": ("MT25208 (MT23108 compat mode)", "MT25208 InfiniHostEx"),
+         "6282": ("MT25208", "MT25208 InfiniHostEx"),
+         "6274": ("MT25204", "MT25204 InfiniHostLx"),
+         "5e8c": ("MT25204", "MT25204 InfiniHostLx")}
+
 
 def test_ibstat(lab):
     for node in lab:
-        output = node.out("ibstat")
-        assert "CA 'mthca0'\n\tCA type: MT23108\n\tNumber of ports: 2" in output
+        output, kind = node.out("ibstat"), node.kind()
+        assert (f"CA 'mthca0'\n\tCA type: {NAMES[kind.id][0]}\n"
+                f"\tNumber of ports: {len(kind.ports)}") in output
         assert f"Node GUID: {node.guid():#018x}" in output
-        for port in (1, 2):
+        for port in kind.ports:
             assert re.search(
                 rf"Port {port}:\s+State: Active\s+Physical state: LinkUp\s+"
                 rf"Rate: 10\s+Base lid: {lid(node, port)}\s+LMC: 0\s+"
@@ -32,13 +40,15 @@ def test_ibstatus(node):
 
 def test_ibv_devinfo(node):
     output = " ".join(node.out("ibv_devinfo -v").split())
+    part, ports = int(node.kind().id, 16), len(node.kind().ports)
     for expected in ("hca_id: mthca0", "node_guid: 0002:c902:0000:0100",
-                     "vendor_id: 0x02c9", "vendor_part_id: 23108",
-                     "phys_port_cnt: 2", "gid_tbl_len: 32",
+                     "vendor_id: 0x02c9", f"vendor_part_id: {part}",
+                     f"phys_port_cnt: {ports}", "gid_tbl_len: 32",
                      "active_mtu: 2048 (4)", f"port_lid: {lid(node)} ",
-                     "GID[ 0]: fe80:0000:0000:0000:0002:c902:0000:0102"):
+                     "GID[ 0]: fe80:0000:0000:0000:0002:c902:0000:"
+                     f"010{ports}"):
         assert expected in output
-    assert output.count("state: PORT_ACTIVE (4)") == 2
+    assert output.count("state: PORT_ACTIVE (4)") == ports
 
 
 @mthca_peer_first
@@ -57,7 +67,7 @@ def test_smpquery(lab):
 def test_node_description(lab):
     path = "/sys/class/infiniband/mthca0/node_desc"
     old = lab[2].out(f"cat {path}")
-    assert old == "MT23108 InfiniHost Mellanox Technologies"
+    assert old == f"{NAMES[lab[2].kind().id][1]} Mellanox Technologies"
     lab[2].run(f"printf 'the second host' >{path}")
     answer = lab[1].out(f"smpquery nodedesc {lid(lab[2])}")
     lab[2].run(f"printf '{old}' >{path}")
@@ -127,6 +137,7 @@ def test_only_the_cards_vendor_classes_go_to_firmware(lab, own_sm):
     assert list(filter(reaches_firmware, (0x09, 0x0a, 0x0b))) == [0x09, 0x0a]
 
 
+@pytest.mark.two_ports("to reset while the first carries the subnet")
 def test_ibportstate(lab):
     command = "ibportstate --Ca mthca0 --Port 2 --Direct 0 2"
     assert fields(lab[2].out(f"{command} query"))["LinkState"] == "Active"
@@ -154,6 +165,7 @@ def documented_differences():
 
 @pytest.mark.lab(nodes=1)
 @pytest.mark.spoils
+@pytest.mark.two_ports("for the tools to ask about")
 def test_both_drivers_give_the_same_answers(lab, node):
     allowed = documented_differences()
 

@@ -39,7 +39,8 @@ def test_cable_pulled_and_plugged(lab, events):
     for node in lab:
         wait_port(node, "DOWN")
         assert port_file(node, "phys_state") == "2: Polling"
-        assert port_file(node, "state", port=2) == "4: ACTIVE"
+        for other in node.kind().ports[1:]:
+            assert port_file(node, "state", other) == "4: ACTIVE"
         node.wait_until("grep -q 0 /sys/class/net/ib0/carrier")
     assert lab[1].run(f"ping -c 1 -W 0.3 {lab[2].address}", check=False).status
 
@@ -81,13 +82,15 @@ def test_restarted_sm_with_new_lids(lab, own_sm, events):
     restart_sm(lab, "")
 
     events.expect(r"IBV_EVENT_LID_CHANGE \(11\), port 1")
-    events.expect(r"IBV_EVENT_SM_CHANGE \(13\), port 1")
+    if lab[2].driver == "tavor":
+        events.expect(r"IBV_EVENT_SM_CHANGE \(13\), port 1")
     events.expect(r"IBV_EVENT_CLIENT_REREGISTER \(17\), port 1")
     assert {node: lid(node) for node in lab} == new
     assert int(port_file(lab[2], "sm_lid"), 16) == new[lab[1]]
     ping_both_ways(lab)
 
 
+@pytest.mark.tavor_only("raises no event when GIDs change")
 def test_new_subnet_prefix(lab, own_sm):
     """With no reregistration, only a GID event makes the core look again."""
     lab[1].run("cat >/tmp/opensm.conf", stdin=b"no_clients_rereg TRUE\n"
@@ -96,6 +99,7 @@ def test_new_subnet_prefix(lab, own_sm):
     lab[2].wait_until(f"grep -q ^fec0:0000:0000:0007 {port_path('gids/0')}", 30)
 
 
+@pytest.mark.tavor_only("raises no event when GIDs change")
 def test_alias_guid_replaces_the_remembered_one(lab):
     for guid in ("0002:c902:0000:7701", "0002:c902:0000:7702"):
         lab[1].run(f"alias-guid {lid(lab[2])} 0x{guid.replace(':', '')}")
@@ -130,7 +134,9 @@ def test_wrong_m_key_is_refused_and_counted(lab):
         assert ask(M_KEY, attribute).status == 0
         before = violations()
         refused = ask(M_KEY + 1, attribute)
-        assert refused.status and "error status" not in refused.output
+        assert refused.status
+        if lab[2].driver == "tavor":
+            assert "error status" not in refused.output
         assert violations() > before
     lab[1].wait_until(f"grep -q num:256 {sm_folder(lab)}/log", 30)
     assert "PORT_ACTIVE" in lab[2].out("ibv_devinfo")

@@ -9,7 +9,9 @@ from programs import every_case
 pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
 
 
-@every_case("verbs-qp", but=["values_that_do_not_fit"])
+@every_case("verbs-qp", but=["values_that_do_not_fit"], tavor_only=dict(
+    attributes_read_back="reads back only some attributes",
+    static_rates="reads a rate back as the card holds it"))
 def test_qp(node, case):
     node.run(case)
 
@@ -23,7 +25,8 @@ def test_values_that_do_not_fit_work_as_on_ib_mthca(node):
 
 
 @every_case("verbs-cq",
-            but=("count_vectors", "raise_interrupts", "all_on_one_vector"))
+            but=("count_vectors", "raise_interrupts", "all_on_one_vector"),
+            tavor_only=dict(refused_resize="refuses with another errno"))
 def test_cq(node, case):
     node.run(case)
 
@@ -33,7 +36,8 @@ def test_srq(node, case):
     node.run(case)
 
 
-@every_case("verbs-mr")
+@every_case("verbs-mr",
+            tavor_only=dict(refusals="takes a region that wraps around"))
 def test_mr(node, case):
     node.run(f"sysctl vm.nr_hugepages=4 && {case} && sysctl vm.nr_hugepages=0")
 

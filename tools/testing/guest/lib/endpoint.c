@@ -43,6 +43,22 @@ struct ibv_port_attr port_of(struct device *device, int port)
 	return attr;
 }
 
+int last_port(struct device *device)
+{
+	return device->limits.phys_port_cnt;
+}
+
+uint32_t ring_slots(struct device *device, uint32_t needed)
+{
+	uint32_t part = device->limits.vendor_part_id, slots = 1;
+
+	if (part == 0x5a44 || part == 0x6278)
+		return needed;
+	while (slots < needed)
+		slots *= 2;
+	return slots;
+}
+
 static void create_qp(struct endpoint *end)
 {
 	const struct shape *shape = &end->shape;
@@ -76,7 +92,7 @@ static void set_defaults(struct endpoint *end)
 	/* Just below the wrap, so that every longer run crosses it. */
 	self->psn = PSN_MASK - self->qpn % 61;
 	self->lids[0] = port_of(end->device, 1).lid;
-	self->lids[1] = port_of(end->device, 2).lid;
+	self->lids[1] = port_of(end->device, last_port(end->device)).lid;
 	self->lid = self->lids[end->shape.port - 1];
 	end->attr = (struct ibv_qp_attr) {
 		.port_num = end->shape.port,
@@ -197,7 +213,7 @@ struct pair pair_open(struct device *device, struct shape shape)
 	struct pair pair;
 
 	pair.a = endpoint_open(device, shape);
-	shape.port = shape.port ?: 2;
+	shape.port = shape.port ?: last_port(device);
 	pair.b = endpoint_open(device, shape);
 	endpoint_aim(pair.a, &pair.b->self);
 	endpoint_aim(pair.b, &pair.a->self);
@@ -222,7 +238,7 @@ void load_alternate_path(struct endpoint *end)
 	struct ibv_qp_attr *attr = &end->attr;
 	int peer_port = end->peer.lid == end->peer.lids[0] ? 2 : 1;
 
-	attr->alt_port_num = 3 - end->shape.port;
+	attr->alt_port_num = last_port(end->device) + 1 - end->shape.port;
 	attr->alt_timeout = attr->timeout;
 	attr->alt_ah_attr.port_num = attr->alt_port_num;
 	attr->alt_ah_attr.dlid = end->peer.lids[peer_port - 1];

@@ -26,6 +26,10 @@ struct device {
 struct device *device_open(void);
 void device_close(struct device *device);
 struct ibv_port_attr port_of(struct device *device, int port);
+/* Where a lab of one node leads the cable of port 1: port 2, or port 1 itself. */
+int last_port(struct device *device);
+/* The slots of a queue that needs this many: a mem-free card takes a power of two. */
+uint32_t ring_slots(struct device *device, uint32_t needed);
 
 /* How to make an endpoint. A field left 0 takes the default in brackets. */
 struct shape {
@@ -78,7 +82,7 @@ struct ibv_qp_attr query_qp(struct ibv_qp *qp);
 
 /*
  * Two endpoints of one card, in RTS. If the shape names a port, both use it.
- * If not, a is on port 1 and b on port 2, which a lab of one node joins.
+ * If not, a is on port 1 and b on the last port, which a lab of one node joins.
  */
 struct pair {
 	struct endpoint *a, *b;
