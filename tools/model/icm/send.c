@@ -66,8 +66,8 @@ static void check_link_to_batch(TavorQP *qp, SendBatch *batch)
 }
 
 /*
- * A doorbell may start beyond the last one, whose successor came before RTS and
- * was dropped. The WQEs between them are found by their links.
+ * A batch may start beyond the end of the last one, since doorbells before RTS
+ * are dropped. The WQEs in between are found by their links.
  */
 static bool batch_fits(const TavorICMQP *qp, uint16_t first, unsigned count)
 {

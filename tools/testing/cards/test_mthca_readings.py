@@ -12,7 +12,7 @@ from programs import converse
 SEEDS = {f"reading{seed}": dict(driver="mthca",
                                 card=f"reading={seed} 2:msix=off")
          for seed in (1, 2, 3)}
-# Both chips, and between the seeds each firmware option on each of them.
+# Each seed runs on both chips, and has other options of the card with it.
 MEM_FREE_SEEDS = {
     f"reading{seed}": dict(
         driver="mthca", iommu=seed == 2,
