@@ -141,6 +141,12 @@ static inline TavorWQELink tavor_wqe_link(const uint8_t *wqe)
     };
 }
 
+static inline bool tavor_links_equal(TavorWQELink a, TavorWQELink b)
+{
+    return a.address == b.address && a.units == b.units &&
+           a.opcode == b.opcode && a.fence == b.fence;
+}
+
 /* qp.c */
 void tavor_qp_set_state(TavorQP *qp, TavorQPState state);
 /* The flush waits for the QP's next step, so callers' WQEs stay valid. */
@@ -158,7 +164,7 @@ void tavor_qp_pace(TavorQP *qp, unsigned rate, size_t size);
 typedef enum TavorListKind {
     LIST_GATHER,
     LIST_SCATTER,
-    LIST_SHARED_SCATTER,        /* of an SRQ; a special key may end it early */
+    LIST_OPEN_SCATTER,          /* a special key may end it early */
 } TavorListKind;
 
 bool tavor_wqe_read(TavorQP *qp, const TavorSRQ *srq, TavorWQELink link,
