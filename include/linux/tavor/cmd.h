@@ -50,6 +50,15 @@
 #define TAVOR_CMD_QUERY_SRQ		0x37
 #define TAVOR_CMD_SQD2SQD_QP		0x38
 #define TAVOR_CMD_ARM_SRQ		0x40
+#define TAVOR_CMD_RUN_FW		0xff6
+#define TAVOR_CMD_ENABLE_LAM		0xff8
+#define TAVOR_CMD_UNMAP_ICM		0xff9
+#define TAVOR_CMD_MAP_ICM		0xffa
+#define TAVOR_CMD_UNMAP_ICM_AUX		0xffb
+#define TAVOR_CMD_MAP_ICM_AUX		0xffc
+#define TAVOR_CMD_SET_ICM_SIZE		0xffd
+#define TAVOR_CMD_UNMAP_FA		0xffe
+#define TAVOR_CMD_MAP_FA		0xfff
 
 /* Statuses */
 #define TAVOR_STATUS_OK			0x00
@@ -67,6 +76,7 @@
 #define TAVOR_STATUS_BAD_QP_STATE	0x10
 #define TAVOR_STATUS_BAD_SEGMENT	0x20
 #define TAVOR_STATUS_WINDOWS_BOUND	0x21
+#define TAVOR_STATUS_NO_CARD_MEMORY	0x22
 #define TAVOR_STATUS_MAD_DROPPED	0x30
 #define TAVOR_STATUS_CQ_TOO_FULL	0x40
 
@@ -88,21 +98,28 @@
 /* Only a list of pages is larger. */
 #define TAVOR_MAILBOX_SIZE		0x200
 
+/* Here and in context.h, fields that are marked mem-free are reserved on the other cards. */
 struct tavor_fw_box {
-	__be16 reserved0;
+	__be16 area_pages;	/* mem-free */
 	__be16 major;
 	__be16 subminor;
 	__be16 minor;
 	u8 reserved1[7];
 	u8 log_commands;
 	u8 reserved2[16];
-	__be64 area_start;
+	union {
+		__be64 area_start;
+		__be64 interrupt_clear;	/* mem-free */
+	};
 	__be64 area_end;
 	__be64 error_buffer;
 	__be32 error_words;
+	__be32 reserved3;
+	__be64 eq_arm;		/* mem-free */
+	__be64 eq_counters;	/* mem-free */
 };
 
-static_assert(offsetof(struct tavor_fw_box, error_words) == 0x38);
+static_assert(sizeof(struct tavor_fw_box) == 0x50);
 
 struct tavor_adapter_box {
 	__be32 vendor;
@@ -179,6 +196,7 @@ struct tavor_limits_box {
 #define TAVOR_CAP_MIGRATION		BIT(17)
 #define TAVOR_CAP_QKEY_COUNTER		BIT(9)
 #define TAVOR_CAP_PKEY_COUNTER		BIT(8)
+#define TAVOR_CAP_CHECKSUMS		BIT(7)		/* mem-free */
 #define TAVOR_CAP_SRQ			BIT(6)
 	__be32 uar;
 #define TAVOR_LIM_RESERVED_UARS		GENMASK(31, 28)
@@ -188,7 +206,8 @@ struct tavor_limits_box {
 	__be32 wqe;
 #define TAVOR_LIM_SGES			GENMASK(23, 16)
 #define TAVOR_LIM_WQE_BYTES		GENMASK(15, 0)
-	__be32 reserved4[3];
+	__be32 recv_wqe;	/* mem-free; like wqe, which is then for sends alone */
+	__be32 reserved4[2];
 	__be32 mcg;
 #define TAVOR_LIM_LOG_GROUP_QPS		GENMASK(23, 16)
 #define TAVOR_LIM_RESERVED_MCGS		GENMASK(11, 8)
@@ -205,45 +224,52 @@ struct tavor_limits_box {
 	__be16 cq_bytes;
 	__be16 srq_bytes;
 	__be16 uar_scratch_bytes;
+	__be16 reserved6;
+	__be16 mpt_bytes;	/* mem-free */
+	__be32 reserved7[3];
+	__be64 icm_bytes;	/* mem-free */
 };
 
-static_assert(sizeof(struct tavor_limits_box) == 0x90);
+static_assert(sizeof(struct tavor_limits_box) == 0xa8);
 
 /* In qp, srq, cq and eq, the low bits of the base hold log2 of the entry count. */
 struct tavor_init_hca_box {
-	__be32 reserved0[5];
+	__be32 reserved0[3];
+	__be32 options;		/* mem-free */
+	__be32 reserved1;
 	__be32 flags;
 #define TAVOR_INIT_HCA_BIG_ENDIAN	BIT(1)
 #define TAVOR_INIT_HCA_AV_PORT_CHECK	BIT(0)
-	__be32 reserved1[6];
+	__be32 reserved2[6];
 	__be64 qp;
-	__be64 reserved2;
+	__be64 reserved3;
 	__be64 ee;
 	__be64 srq;
 	__be64 cq;
-	__be64 reserved3;
-	__be64 extended_qp;
 	__be64 reserved4;
-	__be64 extended_ee;
-	__be64 reserved12;
-	__be64 eq;
+	__be64 extended_qp;
 	__be64 reserved5;
-	__be64 rdb;
-	__be64 reserved6[5];
-	__be64 mcg;
+	__be64 extended_ee;
+	__be64 reserved6;
+	__be64 eq;
 	__be64 reserved7;
+	__be64 rdb;
+	__be64 reserved8[5];
+	__be64 mcg;
+	__be64 reserved9;
 	__be32 mcg_log_entry_bytes;
 	__be32 mcg_hashed;
 	__be32 mcg_log_entries;
-	__be32 reserved8[5];
+	__be32 reserved10[5];
 	__be64 mpt;
 	__be32 mpt_log_entries;
-	__be32 reserved9;
-	__be64 mtt;
-	__be64 reserved10[4];
-	__be32 uar_log_page;
 	__be32 reserved11;
+	__be64 mtt;
+	__be64 reserved12[4];
+	__be32 uar_log_page;
+	__be32 reserved13;
 	__be64 uar_scratch;
+	__be64 uar_context;	/* mem-free */
 };
 
 static_assert(offsetof(struct tavor_init_hca_box, mcg) == 0xc0);

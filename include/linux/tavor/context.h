@@ -101,7 +101,9 @@ struct tavor_qp_context {
 	__be32 reserved2;
 	__be32 send_psn;
 	__be32 send_cq;
-	__be32 reserved3[4];
+	__be32 sq_address;	/* mem-free */
+	__be32 sq_record;	/* mem-free */
+	__be32 reserved3[2];
 	__be32 responder;
 #define TAVOR_QPC_NO_CREDITS		BIT(4)
 	__be32 receive;
@@ -109,11 +111,12 @@ struct tavor_qp_context {
 #define TAVOR_QPC_RECEIVE_PSN		GENMASK(23, 0)
 	__be32 rdb;
 	__be32 receive_cq;
-	__be32 reserved4[2];
+	__be32 rq_address;	/* mem-free */
+	__be32 rq_record;	/* mem-free */
 	__be32 qkey;
 	__be32 srq;
 #define TAVOR_QPC_USE_SRQ		BIT(24)
-	__be32 reserved5[20];
+	__be32 reserved4[20];
 };
 
 static_assert(sizeof(struct tavor_qp_context) == 0x100);
@@ -159,7 +162,9 @@ struct tavor_cq_context {
 	__be32 key;
 	__be32 reserved0[4];
 	__be32 cqn;
-	__be32 reserved1[3];
+	__be32 consumer_record;	/* mem-free */
+	__be32 arm_record;	/* mem-free */
+	__be32 reserved1;
 };
 
 static_assert(sizeof(struct tavor_cq_context) == 0x40);
@@ -172,7 +177,7 @@ struct tavor_eq_context {
 	__be32 pd;
 	__be32 interrupt;
 #define TAVOR_EQC_MSIX			BIT(7)	/* an MSI-X vector follows, else a pin */
-	__be32 lost;
+	__be32 icm_pd;		/* mem-free, in place of pd */
 	__be32 key;
 	__be32 reserved[8];
 };

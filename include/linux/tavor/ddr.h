@@ -12,8 +12,7 @@
 #define TAVOR_ECR_CLEAR			0x8070c
 
 /* The interrupt clear register: a bit for each pin */
-#define TAVOR_INT_CLEAR_HI		0xf00d8
-#define TAVOR_INT_CLEAR_LO		0xf00dc
+#define TAVOR_INT_CLEAR			0xf00d8
 
 /* Doorbells: two words each, at these offsets of a UAR page */
 #define TAVOR_DB_SEND			0x10

@@ -15,7 +15,7 @@
 
 struct tavor_cqe {
 	__be32 qpn;
-	__be32 reserved0;
+	__be32 checksum;	/* mem-free */
 	__be32 source_qp;
 	__be32 address;
 #define TAVOR_CQE_SL			GENMASK(31, 28)

@@ -11,7 +11,7 @@ from .outcome import Failed, Skipped
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 VENDOR_IDS = ("0x15b3", "0x1867")
-DEVICE_IDS = ("0x5a44", "0x6278")
+DEVICE_IDS = ("0x5a44", "0x6278", "0x6282", "0x6274", "0x5e8c")
 DRIVERS = ("ib_tavor", "ib_mthca")
 PORT_DOWN, PORT_ACTIVE = 1, 4
 FULL_MEMBER = 0x8000

@@ -3,6 +3,10 @@
 
 #include "tavor.h"
 
+/* Resource ids. 0 is DEVLINK_RESOURCE_ID_PARENT_TOP, and the parts of host_pages follow it. */
+#define FIRST_TABLE_ID	1
+#define HOST_PAGES_ID	100
+
 static int tavor_devlink_info_get(struct devlink *devlink, struct devlink_info_req *request,
 				  struct netlink_ext_ack *extack)
 {
@@ -31,34 +35,81 @@ static u64 tavor_resource_occupancy(void *priv)
 	return tavor_hmc_used(resource->hmc, resource->table);
 }
 
-/* Module parameters set the sizes, so to devlink each is fixed. */
-static int tavor_resource_register(struct tavor_dev *dev, enum tavor_table_id id)
+static u64 tavor_resource_host_pages(void *priv)
 {
-	u32 count = tavor_hmc_entries(&dev->hmc, id);
+	const struct tavor_resource *resource = priv;
+
+	return tavor_hmc_host_pages(resource->hmc, resource->table);
+}
+
+static u64 tavor_resource_all_host_pages(void *hmc)
+{
+	u64 pages = 0;
+	int id;
+
+	for (id = 0; id <= TAVOR_FIRMWARE_PAGES; id++)
+		pages += tavor_hmc_host_pages(hmc, id);
+	return pages;
+}
+
+/* Module parameters set the sizes, so to devlink each is fixed. */
+static int tavor_resource_register(struct tavor_dev *dev, const char *name, u64 size, u64 id,
+				   u64 parent, devlink_resource_occ_get_t *occupancy, void *priv)
+{
 	struct devlink *devlink = priv_to_devlink(dev);
 	struct devlink_resource_size_params limits;
-	/* Id 0 is taken by DEVLINK_RESOURCE_ID_PARENT_TOP. */
-	u64 resource = id + 1;
 	int err;
 
-	devlink_resource_size_params_init(&limits, count, count, 1, DEVLINK_RESOURCE_UNIT_ENTRY);
-	err = devl_resource_register(devlink, tavor_table_name(id), count, resource,
-				     DEVLINK_RESOURCE_ID_PARENT_TOP, &limits);
-	if (err)
-		return err;
+	devlink_resource_size_params_init(&limits, size, size, 1, DEVLINK_RESOURCE_UNIT_ENTRY);
+	err = devl_resource_register(devlink, name, size, id, parent, &limits);
+	if (!err)
+		devl_resource_occ_get_register(devlink, id, occupancy, priv);
+	return err;
+}
 
-	dev->resources[id] = (struct tavor_resource) { .hmc = &dev->hmc, .table = id };
-	devl_resource_occ_get_register(devlink, resource, tavor_resource_occupancy,
-				       &dev->resources[id]);
-	return 0;
+static u64 tavor_most_host_pages(struct tavor_hmc *hmc, int id)
+{
+	if (id == TAVOR_FIRMWARE_PAGES)
+		return tavor_hmc_host_pages(hmc, id);
+	return tavor_hmc_table_pages(hmc, id);
+}
+
+static int tavor_host_pages_register(struct tavor_dev *dev)
+{
+	u64 most = 0;
+	int id, err;
+
+	for (id = 0; id <= TAVOR_FIRMWARE_PAGES; id++)
+		most += tavor_most_host_pages(&dev->hmc, id);
+	err = tavor_resource_register(dev, "host_pages", most, HOST_PAGES_ID,
+				      DEVLINK_RESOURCE_ID_PARENT_TOP, tavor_resource_all_host_pages,
+				      &dev->hmc);
+
+	for (id = 0; !err && id <= TAVOR_FIRMWARE_PAGES; id++) {
+		const char *name = id == TAVOR_FIRMWARE_PAGES ? "firmware" : tavor_table_name(id);
+
+		most = tavor_most_host_pages(&dev->hmc, id);
+		if (most)
+			err = tavor_resource_register(dev, name, most, HOST_PAGES_ID + 1 + id,
+						      HOST_PAGES_ID, tavor_resource_host_pages,
+						      &dev->resources[id]);
+	}
+	return err;
 }
 
 int tavor_resources_register(struct tavor_dev *dev)
 {
 	int id, err = 0;
 
+	for (id = 0; id < ARRAY_SIZE(dev->resources); id++)
+		dev->resources[id] = (struct tavor_resource) { .hmc = &dev->hmc, .table = id };
 	for (id = 0; !err && id < TAVOR_NUM_TABLES; id++)
-		err = tavor_resource_register(dev, id);
+		err = tavor_resource_register(dev, tavor_table_name(id),
+					      tavor_hmc_entries(&dev->hmc, id), FIRST_TABLE_ID + id,
+					      DEVLINK_RESOURCE_ID_PARENT_TOP,
+					      tavor_resource_occupancy, &dev->resources[id]);
+	if (!err && tavor_hmc_is_paged(&dev->hmc))
+		err = tavor_host_pages_register(dev);
 	if (err)
 		tavor_resources_unregister(dev);
 	return err;

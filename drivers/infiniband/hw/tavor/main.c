@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* ib_tavor: the PCI driver for Mellanox InfiniHost cards in MT23108 mode. */
+/* ib_tavor: the PCI driver for Mellanox InfiniHost and InfiniHost III cards. */
 
 #include <linux/module.h>
 #include <linux/suspend.h>
 
 #include "fw/cmdq.h"
 #include "fw/ddr/ddr.h"
+#include "fw/icm/icm.h"
 #include "hmc/ddr/ddr.h"
+#include "hmc/icm/icm.h"
 #include "tavor.h"
 #include "verbs/ddr/ops.h"
+#include "verbs/icm/ops.h"
 
 #define CREATE_TRACE_POINTS
 #include <trace/events/tavor.h>
@@ -17,10 +20,18 @@ static const struct tavor_family tavor_ddr_family = {
 	.fw = &tavor_ddr_fw_ops,
 	.hmc = &tavor_ddr_hmc_ops,
 	.verbs = &tavor_ddr_verbs_ops,
+	.wanted = &tavor_drive_ddr,
+};
+
+static const struct tavor_family tavor_icm_family = {
+	.fw = &tavor_icm_fw_ops,
+	.hmc = &tavor_icm_hmc_ops,
+	.verbs = &tavor_icm_verbs_ops,
+	.wanted = &tavor_drive_mem_free,
 };
 
 /* The driver_data of the PCI ids. An id that is added through sysfs gets the first. */
-enum { TAVOR_MT25208_COMPAT, TAVOR_MT23108 };
+enum { TAVOR_MT25208_COMPAT, TAVOR_MT23108, TAVOR_MT25208, TAVOR_MT25204 };
 
 static const struct tavor_chip {
 	const char *hca_type;
@@ -32,6 +43,8 @@ static const struct tavor_chip {
 		"MT25208 (MT23108 compat mode)", &tavor_ddr_family, { 4, 8, 200 }
 	},
 	[TAVOR_MT23108] = { "MT23108", &tavor_ddr_family, { 3, 5, 0 } },
+	[TAVOR_MT25208] = { "MT25208", &tavor_icm_family, { 5, 3, 0 } },
+	[TAVOR_MT25204] = { "MT25204", &tavor_icm_family, { 1, 2, 0 } },
 };
 
 /*
@@ -88,6 +101,11 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	struct devlink *devlink;
 	struct tavor_dev *dev;
 	int err;
+
+	if (!*chip->family->wanted) {
+		dev_info(&pdev->dev, "a module parameter leaves this card to ib_mthca\n");
+		return -ENODEV;
+	}
 
 	devlink = devlink_alloc(&tavor_devlink_ops, sizeof(*dev), &pdev->dev);
 	if (!devlink)
@@ -213,12 +231,20 @@ static const struct pci_error_handlers tavor_error_handlers = {
 	.reset_done = tavor_reset_done,
 };
 
+#define TAVOR_PCI_ID(vendor, device, chip) \
+	{ PCI_VDEVICE(vendor, PCI_DEVICE_ID_MELLANOX_##device), .driver_data = (chip) }
+
 static const struct pci_device_id tavor_pci_ids[] = {
-	{ PCI_DEVICE_DATA(MELLANOX, TAVOR, TAVOR_MT23108) },
-	{ PCI_DEVICE_DATA(MELLANOX, ARBEL_COMPAT, TAVOR_MT25208_COMPAT) },
-	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_TAVOR), .driver_data = TAVOR_MT23108 },
-	{ PCI_VDEVICE(TOPSPIN, PCI_DEVICE_ID_MELLANOX_ARBEL_COMPAT),
-	  .driver_data = TAVOR_MT25208_COMPAT },
+	TAVOR_PCI_ID(MELLANOX, TAVOR, TAVOR_MT23108),
+	TAVOR_PCI_ID(MELLANOX, ARBEL_COMPAT, TAVOR_MT25208_COMPAT),
+	TAVOR_PCI_ID(MELLANOX, ARBEL, TAVOR_MT25208),
+	TAVOR_PCI_ID(MELLANOX, SINAI, TAVOR_MT25204),
+	TAVOR_PCI_ID(MELLANOX, SINAI_OLD, TAVOR_MT25204),
+	TAVOR_PCI_ID(TOPSPIN, TAVOR, TAVOR_MT23108),
+	TAVOR_PCI_ID(TOPSPIN, ARBEL_COMPAT, TAVOR_MT25208_COMPAT),
+	TAVOR_PCI_ID(TOPSPIN, ARBEL, TAVOR_MT25208),
+	TAVOR_PCI_ID(TOPSPIN, SINAI, TAVOR_MT25204),
+	TAVOR_PCI_ID(TOPSPIN, SINAI_OLD, TAVOR_MT25204),
 	{}
 };
 MODULE_DEVICE_TABLE(pci, tavor_pci_ids);
@@ -253,5 +279,5 @@ static void __exit tavor_exit(void)
 }
 module_exit(tavor_exit);
 
-MODULE_DESCRIPTION("Mellanox InfiniHost (Tavor) InfiniBand driver");
+MODULE_DESCRIPTION("Mellanox InfiniHost and InfiniHost III InfiniBand driver");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -2,6 +2,7 @@
 /* Module parameters. Those that ib_mthca has keep its names and meanings. */
 
 #include <linux/log2.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 
 #include "tavor.h"
@@ -32,7 +33,8 @@ MODULE_PARM_DESC(num_mcg, "multicast table entries (default: 8192, or fewer on a
 module_param_named(num_mpt, sizes[TAVOR_TABLE_MPT], int, 0444);
 MODULE_PARM_DESC(num_mpt, "memory regions (default: 131072, or fewer on a small card)");
 module_param_named(num_mtt, sizes[TAVOR_TABLE_MTT], int, 0444);
-MODULE_PARM_DESC(num_mtt, "translation table segments (default: all card memory that is left)");
+MODULE_PARM_DESC(num_mtt,
+		 "translation table segments (default: all card memory that is left, or for twice the host's RAM)");
 module_param_named(num_udav, sizes[TAVOR_TABLE_AV], int, 0444);
 MODULE_PARM_DESC(num_udav,
 		 "address vectors in card memory (default: 32768, or fewer on a small card)");
@@ -40,6 +42,14 @@ MODULE_PARM_DESC(num_udav,
 static int log_mtts_per_seg = TAVOR_DEFAULT_LOG_SEGMENT;
 module_param(log_mtts_per_seg, int, 0444);
 MODULE_PARM_DESC(log_mtts_per_seg, "log2 of the entries in a translation segment, 1 to 5 (default: 3)");
+
+bool tavor_drive_ddr = true;
+module_param_named(drive_ddr, tavor_drive_ddr, bool, 0444);
+MODULE_PARM_DESC(drive_ddr, "take the cards with tables in card memory: 5a44, 6278 (default: 1)");
+
+bool tavor_drive_mem_free = true;
+module_param_named(drive_mem_free, tavor_drive_mem_free, bool, 0444);
+MODULE_PARM_DESC(drive_mem_free, "take the mem-free cards: 6282, 6274, 5e8c (default: 1)");
 
 static int msi_x = 1;
 module_param(msi_x, int, 0444);
@@ -80,6 +90,7 @@ void tavor_params_get(struct tavor_params *params, struct device *dev)
 	int id;
 
 	request->names = tavor_size_names;
+	request->host_bytes = (u64)totalram_pages() << PAGE_SHIFT;
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
 		if (sizes[id] <= 0)
 			continue;

@@ -19,6 +19,7 @@ struct tavor_family {
 	const struct tavor_fw_ops *fw;
 	const struct tavor_hmc_ops *hmc;
 	const struct tavor_verbs_ops *verbs;
+	const bool *wanted;	/* its module parameter */
 };
 
 /* The reasons to keep the card down. It runs only while there is none. */
@@ -63,13 +64,15 @@ struct tavor_dev {
 	/* How many start-up steps are done. Those steps set up the fields below. */
 	unsigned int steps;
 	struct tavor_hmc hmc;
-	struct tavor_resource resources[TAVOR_NUM_TABLES];
+	struct tavor_resource resources[TAVOR_FIRMWARE_PAGES + 1];
 	struct tavor_ibdev *ib;
 };
 
 /* params.c */
 extern unsigned int tavor_cmd_timeout_ms;
 extern unsigned int tavor_relapse_ms;
+extern bool tavor_drive_ddr;
+extern bool tavor_drive_mem_free;
 extern int tavor_catas_reset_disable;
 void tavor_params_get(struct tavor_params *params, struct device *dev);
 

@@ -156,7 +156,8 @@ static void tavor_parse_features(struct tavor_caps *caps, const struct tavor_lim
 	caps->rates = be32_get_bits(box->pkey, TAVOR_LIM_RATES) | GENMASK(1, 0);
 }
 
-static int tavor_check_limits(struct tavor_fw *fw)
+/* Call once the family has added its own. */
+int tavor_check_limits(struct tavor_fw *fw)
 {
 	const struct tavor_caps *caps = &fw->caps;
 	const struct tavor_limit *uars = &caps->tables[TAVOR_TABLE_UAR];
@@ -194,7 +195,7 @@ int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box)
 		caps->flags &= ~TAVOR_CAP_SRQ;
 		*srqs = (struct tavor_limit) {};
 	}
-	return tavor_check_limits(fw);
+	return 0;
 }
 
 /* Some firmware has been asked this only after INIT_HCA. */

@@ -32,6 +32,8 @@ struct tavor_caps {
 	u64 ddr_top;
 	u64 ddr_size;
 	bool ddr_hidden;
+	/* Or else the address space that there is for tables in host memory */
+	u64 icm_size;
 
 	struct tavor_limit tables[TAVOR_NUM_TABLES];
 	struct tavor_limit pd;
@@ -68,6 +70,7 @@ int tavor_query_firmware(struct tavor_fw *fw, struct tavor_fw_box *box);
 int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box);
 
 int tavor_query_adapter(struct tavor_fw *fw);
+int tavor_check_limits(struct tavor_fw *fw);
 int tavor_caps_reject(struct tavor_fw *fw, const char *what);
 
 #endif

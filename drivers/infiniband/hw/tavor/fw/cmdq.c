@@ -71,11 +71,11 @@ static int tavor_status_to_errno(u8 status)
 	}
 }
 
-/* Any process or any peer can cause these, and they say nothing about the card. */
+/* These are no fault of the card's, and any process or any peer can cause most of them. */
 static bool tavor_status_is_routine(u8 status)
 {
 	return status == TAVOR_STATUS_BAD_QP_STATE || status == TAVOR_STATUS_CQ_TOO_FULL ||
-	       status == TAVOR_STATUS_MAD_DROPPED;
+	       status == TAVOR_STATUS_MAD_DROPPED || status == TAVOR_STATUS_NO_CARD_MEMORY;
 }
 
 static int tavor_cmd_time_out(struct tavor_fw *fw, const struct tavor_cmd *cmd,

@@ -139,18 +139,24 @@ static void tavor_vector_backlog_work(struct work_struct *work)
 		queue_work(vector->fw->wq, work);
 }
 
-void tavor_vector_interrupt(struct tavor_vector *vector)
+/* For an interrupt that may be this vector's. Returns whether there was an event. */
+bool tavor_vector_handle(struct tavor_vector *vector)
 {
 	int handled = tavor_vector_poll(vector, true);
-	struct tavor_fw *fw = vector->fw;
 
 	if (unlikely(!vector->interrupted))
 		WRITE_ONCE(vector->interrupted, true);
-
 	if (handled == TAVOR_EQ_BUDGET)
-		queue_work(fw->wq, &vector->backlog);
+		queue_work(vector->fw->wq, &vector->backlog);
+	return handled;
+}
+
+void tavor_vector_interrupt(struct tavor_vector *vector)
+{
+	struct tavor_fw *fw = vector->fw;
+
 	/* A catastrophic error interrupts, but writes no entry. */
-	else if (!handled && vector == &fw->vectors[TAVOR_VECTOR_ASYNC])
+	if (!tavor_vector_handle(vector) && vector == &fw->vectors[TAVOR_VECTOR_ASYNC])
 		tavor_health_check(fw);
 }
 

@@ -66,6 +66,7 @@ struct tavor_eq_params {
 
 /* eq.c */
 void tavor_vector_init(struct tavor_vector *vector, struct tavor_fw *fw);
+bool tavor_vector_handle(struct tavor_vector *vector);
 void tavor_vector_interrupt(struct tavor_vector *vector);
 void tavor_vector_drain(struct tavor_vector *vector);
 int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
@@ -91,6 +92,14 @@ static inline struct tavor_vector *tavor_comp_vector(struct tavor_fw *fw, u32 co
 static inline struct tavor_eq *tavor_first_eq(struct tavor_fw *fw, u32 vector)
 {
 	return list_first_entry(&fw->vectors[vector].eqs, struct tavor_eq, entry);
+}
+
+/* The interrupt clear register, at @offset of BAR 0, has a bit for each of the chip's pins. */
+static inline void tavor_clear_intx_pin(struct tavor_fw *fw, u32 offset)
+{
+	u32 pin = fw->caps.inta_pin;
+
+	iowrite32be(BIT(pin % 32), fw->cr + offset + (pin < 32 ? sizeof(u32) : 0));
 }
 
 /* One more than the highest EQ number that can interrupt */

@@ -152,6 +152,8 @@ struct tavor_fw {
 	struct tavor_listener *listener;
 
 	const struct tavor_fw_ops *ops;
+	void *priv;		/* the family's, from its start to its stop */
+	u32 host_pages;		/* of 4 KiB, that firmware has for its own use */
 	const char *hca_type;
 	struct pci_dev *pdev;
 	struct device *dev;

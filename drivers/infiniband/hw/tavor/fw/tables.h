@@ -16,7 +16,8 @@ enum tavor_table_id {
 	TAVOR_TABLE_MCG,
 	TAVOR_TABLE_AV,
 	TAVOR_TABLE_UAR,
-	TAVOR_TABLE_MTT,	/* counted in segments; last, since it gets the room that is left */
+	TAVOR_TABLE_MTT,	/* counted in segments */
+	TAVOR_TABLE_UAR_CONTEXT,
 	TAVOR_NUM_TABLES
 };
 

@@ -27,6 +27,7 @@ static const char *const tavor_table_names[TAVOR_NUM_TABLES] = {
 	[TAVOR_TABLE_AV]		= "av",
 	[TAVOR_TABLE_UAR]		= "uar_scratch",
 	[TAVOR_TABLE_MTT]		= "mtt",
+	[TAVOR_TABLE_UAR_CONTEXT]	= "uar_context",
 };
 
 #define NO_TABLE	TAVOR_NUM_TABLES
@@ -209,10 +210,18 @@ u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id)
 		return tavor_ids_used(&hmc->ids[TAVOR_ID_AV]);
 	case TAVOR_TABLE_UAR:
 		return tavor_uars_used(hmc->fw);
+	case TAVOR_TABLE_UAR_CONTEXT:
+		return min(tavor_uars_used(hmc->fw), tavor_hmc_entries(hmc, id));
 	default:
 		tavor_pool_read_stats(&hmc->pool, &stats);
 		return reserved + stats.used;
 	}
+}
+
+/* The host memory behind a table, in pages of 4 KiB */
+u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return id == TAVOR_FIRMWARE_PAGES ? hmc->fw->host_pages : atomic_read(&hmc->host_pages[id]);
 }
 
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats)

@@ -15,6 +15,9 @@
 /* The most translation entries in one call of &tavor_hmc_ops.write_mtt */
 #define TAVOR_MTT_BATCH	510
 
+/* For tavor_hmc_host_pages(), in place of a table: the memory that firmware has for itself */
+#define TAVOR_FIRMWARE_PAGES	TAVOR_NUM_TABLES
+
 /* The kinds of object that get a number */
 enum tavor_id_kind {
 	TAVOR_ID_QP,
@@ -89,6 +92,7 @@ struct tavor_hmc {
 	const struct tavor_hmc_ops *ops;
 	void *priv;		/* the family's */
 	struct tavor_plan plan;
+	atomic_t host_pages[TAVOR_NUM_TABLES];	/* of 4 KiB, that @ops has put behind each table */
 	struct tavor_ids ids[TAVOR_NUM_ID_KINDS];
 	unsigned long special_qps;	/* a bit for each one that exists */
 	struct tavor_pool pool;
@@ -119,6 +123,7 @@ void tavor_hmc_disable(struct tavor_hmc *hmc);
 
 const char *tavor_table_name(enum tavor_table_id id);
 u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id);
+u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id);
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats);
 void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *capacity);
 u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn);
@@ -136,10 +141,28 @@ static inline u32 tavor_number_index(const struct tavor_hmc *hmc, enum tavor_id_
 	return tavor_id_index(&hmc->ids[kind], number);
 }
 
+/* The pages of 4 KiB that a table would take if all of it were backed */
+static inline u64 tavor_hmc_table_pages(const struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return DIV_ROUND_UP_ULL(tavor_table_size(&hmc->plan.tables[id]), SZ_4K);
+}
+
 /* The entries of a table, reserved ones included */
 static inline u32 tavor_hmc_entries(const struct tavor_hmc *hmc, enum tavor_table_id id)
 {
 	return hmc->plan.tables[id].count;
+}
+
+/* Whether the tables cost host memory */
+static inline bool tavor_hmc_is_paged(const struct tavor_hmc *hmc)
+{
+	return hmc->ops->map;
+}
+
+/* The bytes of doorbell records that each UAR has, if any */
+static inline u32 tavor_hmc_uar_context_size(const struct tavor_hmc *hmc)
+{
+	return hmc->plan.tables[TAVOR_TABLE_UAR_CONTEXT].entry_size;
 }
 
 /* The rest is only for hmc/ itself. */

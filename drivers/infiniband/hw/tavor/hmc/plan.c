@@ -198,9 +198,8 @@ static void tavor_list_differences(char *text, size_t size, const struct tavor_r
 					    request->names[id], request->count[id]);
 }
 
-/* Logs why @make refused a request, given that the tables may take @mib MiB of @memory. */
-void tavor_plan_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request,
-			       tavor_plan_fn *make, u64 mib, const char *memory)
+static void tavor_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request,
+				 tavor_plan_fn *make, u64 mib, const char *memory)
 {
 	struct tavor_request advice = *request;
 	char refused[160], fitting[160];
@@ -214,4 +213,22 @@ void tavor_plan_explain_misfit(struct tavor_fw *fw, const struct tavor_request *
 	tavor_list_differences(fitting, sizeof(fitting), &advice, request);
 	dev_err(fw->dev, "%sdoes not fit firmware's limits and %llu MiB of %s; %swould fit\n",
 		refused, mib, memory, fitting);
+}
+
+/* Has @make fill in @plan, and logs a disappointment. The card has @size bytes of @memory. */
+int tavor_plan_fit(struct tavor_fw *fw, const struct tavor_request *request,
+		   struct tavor_plan *plan, tavor_plan_fn *make, u64 size, const char *memory)
+{
+	const struct tavor_table *tables = plan->tables;
+
+	if (make(&fw->caps, request, plan)) {
+		tavor_explain_misfit(fw, request, make, size / SZ_1M, memory);
+		return -EINVAL;
+	}
+	if (plan->shrunk)
+		dev_info(fw->dev,
+			 "default tables shrunk to fit %llu MiB of %s: %u QPs, %u CQs, %u regions\n",
+			 size / SZ_1M, memory, tables[TAVOR_TABLE_QP].count,
+			 tables[TAVOR_TABLE_CQ].count, tables[TAVOR_TABLE_MPT].count);
+	return 0;
 }

@@ -24,6 +24,7 @@ struct tavor_request {
 	u32 count[TAVOR_NUM_TABLES];
 	/* log2 of the translation entries in each of those segments */
 	u32 log_segment;
+	u64 host_bytes;		/* the host's RAM */
 	/* by table, what the user calls its size, for messages */
 	const char *const *names;
 };
@@ -47,8 +48,8 @@ bool tavor_plan_size_tables(const struct tavor_caps *caps, const struct tavor_re
 			    struct tavor_plan *plan, u32 shrink);
 int tavor_plan_advise(const struct tavor_caps *caps, struct tavor_request *request,
 		      tavor_plan_fn *make);
-void tavor_plan_explain_misfit(struct tavor_fw *fw, const struct tavor_request *request,
-			       tavor_plan_fn *make, u64 mib, const char *memory);
+int tavor_plan_fit(struct tavor_fw *fw, const struct tavor_request *request,
+		   struct tavor_plan *plan, tavor_plan_fn *make, u64 size, const char *memory);
 
 static inline u64 tavor_table_size(const struct tavor_table *table)
 {

@@ -17,6 +17,7 @@ static u64 tavor_device_cap_flags(u32 flags)
 	       (flags & TAVOR_CAP_PKEY_COUNTER ? IB_DEVICE_BAD_PKEY_CNTR : 0) |
 	       (flags & TAVOR_CAP_QKEY_COUNTER ? IB_DEVICE_BAD_QKEY_CNTR : 0) |
 	       (flags & TAVOR_CAP_RAW_MULTICAST ? IB_DEVICE_RAW_MULTI : 0) |
+	       (flags & TAVOR_CAP_CHECKSUMS ? IB_DEVICE_UD_IP_CSUM : 0) |
 	       (flags & TAVOR_CAP_MIGRATION ? IB_DEVICE_AUTO_PATH_MIG : 0) |
 	       (flags & TAVOR_CAP_AV_PORT_CHECK ? IB_DEVICE_UD_AV_PORT_ENFORCE : 0);
 }

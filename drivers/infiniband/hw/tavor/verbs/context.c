@@ -31,6 +31,7 @@ int tavor_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	struct tavor_ibdev *ib = to_ibdev(ibucontext->device);
 	struct mthca_alloc_ucontext_resp response = {
 		.qp_tab_size = max(tavor_hmc_entries(ib->hmc, TAVOR_TABLE_QP), MIN_QP_TABLE_SIZE),
+		.uarc_size = tavor_hmc_uar_context_size(ib->hmc),
 	};
 	int err;
 

@@ -80,3 +80,17 @@ int tavor_put_inline_or_fenced(const struct tavor_qp *qp, void *list, const stru
 		units = tavor_put_sges(list, wr->sg_list, wr->num_sge, &qp->sq.max_sge);
 	return units < 0 ? units : units | tavor_wr_fence(wr);
 }
+
+/* For a UD request that is no send. If it is a drain's marker, its address vector goes to @av. */
+int tavor_build_datagram_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+				const struct ib_send_wr *wr, struct tavor_path *av)
+{
+	struct tavor_address nowhere = { .port = qp->settings.port ?: 1 };
+	struct ib_ud_wr marker = {};
+
+	if (!tavor_quirk_is_drain_marker(qp, wr))
+		return TAVOR_WR_BAD_OPCODE;
+
+	tavor_encode_av(qp->fw, av, &nowhere, to_pd(qp->ibqp.pd)->pdn);
+	return tavor_finish_datagram(qp, wqe, &marker.wr);
+}

@@ -28,6 +28,8 @@ enum tavor_wr_error {
 int __cold tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,
 			   enum tavor_wr_error error);
 int tavor_put_inline_or_fenced(const struct tavor_qp *qp, void *list, const struct ib_send_wr *wr);
+int tavor_build_datagram_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+				const struct ib_send_wr *wr, struct tavor_path *av);
 
 /* mlx.c */
 int tavor_build_mlx(struct tavor_qp *qp, struct tavor_wqe_head *wqe, const struct ib_send_wr *wr);

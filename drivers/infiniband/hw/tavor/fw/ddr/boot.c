@@ -66,6 +66,7 @@ static int tavor_ddr_query_memory(struct tavor_fw *fw)
 
 static void tavor_ddr_parse_limits(struct tavor_caps *caps, const struct tavor_limits_box *box)
 {
+	caps->flags &= ~TAVOR_CAP_CHECKSUMS;
 	caps->tables[TAVOR_TABLE_MTT] = (struct tavor_limit) {
 		.max = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_SEGMENTS, TAVOR_MAX_LOG_ENTRIES),
 		.reserved = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_RESERVED_SEGMENTS,
@@ -93,7 +94,7 @@ int tavor_ddr_query_caps(struct tavor_fw *fw)
 	if (err)
 		return err;
 	tavor_ddr_parse_limits(&fw->caps, &limits);
-	return 0;
+	return tavor_check_limits(fw);
 }
 
 void tavor_ddr_describe_memory(const struct tavor_fw *fw, char *text, size_t size)

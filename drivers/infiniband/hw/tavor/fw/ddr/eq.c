@@ -22,9 +22,7 @@ void tavor_ddr_eq_arm(struct tavor_eq *eq)
 
 void tavor_ddr_clear_intx(struct tavor_fw *fw)
 {
-	u32 pin = fw->caps.inta_pin;
-
-	iowrite32be(BIT(pin % 32), fw->cr + (pin < 32 ? TAVOR_INT_CLEAR_LO : TAVOR_INT_CLEAR_HI));
+	tavor_clear_intx_pin(fw, TAVOR_INT_CLEAR);
 }
 
 irqreturn_t tavor_ddr_intx_interrupt(int irq, void *data)

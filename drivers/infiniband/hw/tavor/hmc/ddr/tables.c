@@ -8,25 +8,6 @@
 #include "hmc/ddr/ddr.h"
 #include "hmc/region.h"
 
-static int tavor_ddr_plan_tables(struct tavor_hmc *hmc, const struct tavor_request *request)
-{
-	const struct tavor_table *tables = hmc->plan.tables;
-	struct tavor_fw *fw = hmc->fw;
-
-	if (tavor_ddr_plan_make(&fw->caps, request, &hmc->plan)) {
-		tavor_plan_explain_misfit(fw, request, tavor_ddr_plan_make,
-					  (fw->caps.ddr_top - fw->caps.ddr_start) / SZ_1M,
-					  "card memory");
-		return -EINVAL;
-	}
-	if (hmc->plan.shrunk)
-		dev_info(fw->dev,
-			 "default tables shrunk to fit %llu MiB of card memory: %u QPs, %u CQs, %u regions\n",
-			 fw->caps.ddr_size / SZ_1M, tables[TAVOR_TABLE_QP].count,
-			 tables[TAVOR_TABLE_CQ].count, tables[TAVOR_TABLE_MPT].count);
-	return 0;
-}
-
 static void __iomem *tavor_ddr_iomap_table(struct tavor_hmc *hmc, enum tavor_table_id id)
 {
 	const struct tavor_table *table = tavor_hmc_table(hmc, id);
@@ -68,7 +49,8 @@ static int tavor_ddr_hmc_init(struct tavor_hmc *hmc, const struct tavor_request 
 	struct tavor_ddr_hmc *ddr;
 	int err;
 
-	err = tavor_ddr_plan_tables(hmc, request);
+	err = tavor_plan_fit(hmc->fw, request, &hmc->plan, tavor_ddr_plan_make,
+			     hmc->fw->caps.ddr_size, "card memory");
 	if (err)
 		return err;
 

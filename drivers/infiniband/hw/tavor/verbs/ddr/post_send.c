@@ -23,17 +23,11 @@ void tavor_ddr_init_send_wqes(struct tavor_qp *qp)
 static noinline int tavor_ddr_build_drain_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 						 const struct ib_send_wr *wr)
 {
-	struct tavor_address nowhere = { .port = qp->settings.port ?: 1 };
 	struct tavor_wqe_datagram *datagram = (void *)(wqe + 1);
 	struct tavor_path *av = (void *)(datagram + 1);
-	struct ib_ud_wr marker = {};
 
-	if (!tavor_quirk_is_drain_marker(qp, wr))
-		return TAVOR_WR_BAD_OPCODE;
-
-	tavor_encode_av(qp->fw, av, &nowhere, to_pd(qp->ibqp.pd)->pdn);
 	datagram->av_address = cpu_to_be64(tavor_buf_dma(&qp->memory.buf, av));
-	return tavor_finish_datagram(qp, wqe, &marker.wr);
+	return tavor_build_datagram_marker(qp, wqe, wr, av);
 }
 
 static __always_inline int tavor_ddr_build_datagram(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
