@@ -94,8 +94,7 @@ def main() -> int:
         if not shutil.which(program):
             _refuse(f"install {package}: {program} is not on the PATH")
     if not (found := cards.find()):
-        _refuse("this host has no MT23108, and no MT25208 in its compatible "
-                "mode")
+        _refuse("this host has no MT23108, MT25208 or MT25204")
     path = options.report or time.strftime("tavor-check-%Y%m%d-%H%M%S.txt")
     try:
         # Root must not follow a link that someone has left under our name.

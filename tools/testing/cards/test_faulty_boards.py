@@ -49,6 +49,7 @@ def probe_without_fault(card):
     card.bind()
 
 
+@pytest.mark.every_card
 def test_lost_msi_x_falls_back_to_intx(node, card):
     log, error = probe_with(card, "msix-lost")
     assert not error
@@ -60,15 +61,17 @@ def test_lost_msi_x_falls_back_to_intx(node, card):
     assert "IO-APIC" in line
 
     # One lost read of the event cause register is no failure of the card.
-    fired = card.stats()["faults_fired"]
-    card.fault("ecr-glitch")
-    card.check_works()
-    assert card.stats()["faults_fired"] == fired + 1
+    if not card.kind.mem_free:
+        fired = card.stats()["faults_fired"]
+        card.fault("ecr-glitch")
+        card.check_works()
+        assert card.stats()["faults_fired"] == fired + 1
     assert log.count("card stopped") == 0
     probe_without_fault(card)
 
 
 @pytest.mark.leaks
+@pytest.mark.every_card
 def test_probe_without_any_interrupt_fails_and_a_later_one_works(card):
     log, error = probe_with(card, "irq-lost")
     assert error
@@ -83,6 +86,7 @@ def test_probe_without_any_interrupt_fails_and_a_later_one_works(card):
 @pytest.mark.parametrize("fault", [
     "eq-move-lost", *in_long_run("eq-move-ignored", "cmd-fail op=MAP_EQ nth=3",
                                  "cmd-fail op=MAP_EQ nth=4")])
+@pytest.mark.every_card
 def test_firmware_that_cannot_move_events_gets_fixed_queues(card, fault):
     log, error = probe_with(card, fault)
     assert not error
@@ -96,6 +100,7 @@ def test_firmware_that_cannot_move_events_gets_fixed_queues(card, fault):
     probe_without_fault(card)
 
 
+@pytest.mark.every_card
 def test_firmware_without_srqs(node, card):
     log, error = probe_with(card, "no-srq")
     assert not error
@@ -149,6 +154,7 @@ def test_pci_x_settings_survive_the_reset(card):
 
 
 @two_express_cards
+@pytest.mark.every_card
 def test_pci_express_settings_survive_the_reset(card):
     check_settings_survive(card, {
         card.address: "CAP_EXP+8.w=4000:7000 CAP_EXP+10.w=0008:0008 "

@@ -7,11 +7,12 @@ from kernel_consumer import Consumer, Type, check_traffic, loop
 from kernel_log import KernelLog
 from run_plan import LONG_READINGS, READINGS
 
-# What the main tests lack: two CPUs ask for a vector that may be lost, and each
-# third card has only INTx.
+# What the main tests lack: two CPUs ask for a vector that may be lost, and half
+# the cards have only INTx. Each seed gets the family that it has not there.
 SEEDS = {f"reading{seed}": dict(
     nodes=1, cpus=2,
-    card=f"reading={seed} msix={'off' if seed % 3 == 2 else 'on'}")
+    card=f"reading={seed} msix={'off' if seed % 4 < 2 else 'on'} "
+    f"id={'6282' if seed % 3 == 1 else '5a44'}")
     for seed in LONG_READINGS}
 
 

@@ -8,6 +8,8 @@
 #include "endpoint.h"
 
 #define MAX_OBJECTS	40000
+/* Each needs two of its context's doorbell records. */
+#define QPS_PER_CONTEXT	12500
 #define MULTICAST_LID	0xc001
 /* Shorter than any timeout that a driver could be waiting out */
 #define AT_ONCE_MS	5000
@@ -164,6 +166,12 @@ static void check_reserved(uint32_t number)
 	check(number % number_argument(0) >= number_argument(1));
 }
 
+/* A third argument says how far up in a key its index starts. */
+static uint32_t unrotate(uint32_t key)
+{
+	return ((uint64_t)key << 32 | key) >> number_argument(2);
+}
+
 /* With the table full, a new region can only take the entry of an old one. */
 static void stale_key(void)
 {
@@ -175,12 +183,12 @@ static void stale_key(void)
 	pair = pair_open(device, (struct shape) {});
 	fill(kind_of("mpt"));
 	for (int i = 0; i < count; i++)
-		check_reserved(((struct ibv_mr *)objects[i])->rkey);
+		check_reserved(unrotate(((struct ibv_mr *)objects[i])->rkey));
 
 	stale = pair.b->mr->rkey;
 	must(ibv_dereg_mr(pair.b->mr));
 	pair.b->mr = must_get(ibv_reg_mr(device->pd, pair.b->buffer, 4096, ALL_ACCESS));
-	check_index(pair.b->mr->rkey, stale);
+	check_index(unrotate(pair.b->mr->rkey), unrotate(stale));
 
 	fill_pattern(pair.a->buffer, 100, 1);
 	request = request_of(pair.a, IBV_WR_RDMA_WRITE, 0, 100, 1);
@@ -226,7 +234,32 @@ static void stale_qp_number(void)
 	check_equal(expect_success(pair.b->cq, 3).byte_len, GRH_SIZE + 200);
 }
 
+/* Arguments: how many QPs, and regions beside theirs, exist at once before all are destroyed. */
+static void come_and_go(void)
+{
+	int qps = number_argument(0), regions = number_argument(1);
+	struct ibv_qp **made_qps = must_get(calloc(qps, sizeof(*made_qps)));
+	struct ibv_mr **made_regions = must_get(calloc(regions, sizeof(*made_regions)));
+
+	for (int i = 0; i < qps; i++) {
+		if (i % QPS_PER_CONTEXT == 0)
+			open_host();
+		made_qps[i] = must_get(create_qp());
+		host->attr.qp_state = IBV_QPS_INIT;
+		must(ibv_modify_qp(made_qps[i], &host->attr,
+				   IBV_QP_STATE | required_mask(IBV_QPT_RC, IBV_QPS_INIT)));
+	}
+	for (int i = 0; i < regions; i++)
+		made_regions[i] = must_get(create_region());
+	peer_pause("look");
+	for (int i = 0; i < qps; i++)
+		must(ibv_destroy_qp(made_qps[i]));
+	for (int i = 0; i < regions; i++)
+		must(ibv_dereg_mr(made_regions[i]));
+}
+
 static const struct test_case cases[] = {
+	CASE(come_and_go),
 	CASE(run_out),
 	CASE(stale_key),
 	CASE(stale_qp_number),

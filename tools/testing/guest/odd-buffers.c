@@ -135,16 +135,16 @@ static void try_verbs(uint32_t cq, uint32_t srq, uint32_t qp)
 	/* DMA debugging objects to a page that is in two regions. */
 	static uint8_t page[RAW_PAGE] __attribute__((aligned(RAW_PAGE)));
 	const struct verb verbs[] = {
-		{ "get_context", raw_get_context(), true },
+		{ "get_context", raw_get_context(), !user.records },
 		{ "query_device", raw_query_device(), false },
 		{ "query_port", raw_query_port(), false },
 		{ "alloc_pd", raw_alloc_pd(), true },
 		{ "reg_mr", raw_reg_mr(user.pd, page), false },
-		{ "create_cq", raw_create_cq(user.pdn, user.ring_key, 7), true },
+		{ "create_cq", raw_create_cq(&user, user.pdn, user.ring_key, 7), true },
 		{ "resize_cq", raw_resize_cq(cq, user.ring_key, 15), false },
-		{ "create_srq", raw_create_srq(user.pd, user.queues_key), true },
+		{ "create_srq", raw_create_srq(&user), true },
 		{ "query_srq", raw_query_srq(srq), false },
-		{ "create_qp", raw_create_qp(user.pd, cq, user.queues_key), false },
+		{ "create_qp", raw_create_qp(&user, cq), false },
 		{ "query_qp", raw_query_qp(qp), false },
 	};
 

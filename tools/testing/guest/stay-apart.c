@@ -12,28 +12,28 @@
 #include "uverbs.h"
 
 #define CQE		7
-#define OWNERS_WQE	0x40
-#define STRANGERS_WQE	0x80
 #define LENGTH		256
 #define SECRET		0x5ec2e7
 /* The kernel's PDs are the first to be made. */
 #define KERNEL_PDS	64
 
+static int try_cq(struct raw_user *user, uint32_t pdn, uint32_t key)
+{
+	return raw_call(user->fd, raw_create_cq(user, pdn, key, CQE), NULL);
+}
+
 static void foreign_pd(void)
 {
 	struct raw_user owner = raw_user_open(), stranger = raw_user_open();
 
-	check_equal(raw_call(stranger.fd, raw_create_cq(owner.pdn, owner.ring_key, CQE), NULL),
-		    EINVAL);
+	check_equal(try_cq(&stranger, owner.pdn, owner.ring_key), EINVAL);
 	for (uint32_t pdn = 0; pdn < KERNEL_PDS; pdn++) {
 		step("PD %u", pdn);
 		if (pdn != stranger.pdn)
-			check_equal(raw_call(stranger.fd, raw_create_cq(pdn, stranger.ring_key, CQE),
-					     NULL), EINVAL);
+			check_equal(try_cq(&stranger, pdn, stranger.ring_key), EINVAL);
 	}
 	/* The card's field is narrower than the request's. */
-	check_equal(raw_call(stranger.fd, raw_create_cq(stranger.pdn | 1 << 24, 0, CQE), NULL),
-		    EINVAL);
+	check_equal(try_cq(&stranger, stranger.pdn | 1 << 24, 0), EINVAL);
 	raw_cq(&stranger, stranger.pdn, stranger.ring_key, CQE);
 }
 
@@ -51,12 +51,12 @@ static void pd_under_a_cq(void)
 	must(raw_call(user.fd, raw_alloc_pd(), freed));
 	check(freed[1] > held[1]);
 	must(raw_dealloc_pd(user.fd, freed[0]));
-	check_equal(raw_call(user.fd, raw_create_cq(freed[1], user.ring_key, CQE), NULL), EINVAL);
+	check_equal(try_cq(&user, freed[1], user.ring_key), EINVAL);
 }
 
-static void complete_on(struct raw_user *user, struct raw_object cq, uint32_t wqe)
+static void complete_on(struct raw_user *user, struct raw_object cq)
 {
-	raw_ring_receive(user->doorbells, raw_failed_qp(user, cq.handle).number, wqe);
+	raw_ring_send(user, raw_failed_qp(user, cq.handle).number);
 }
 
 static void foreign_ring_key(void)
@@ -65,13 +65,13 @@ static void foreign_ring_key(void)
 	struct raw_object cq;
 
 	fill_pattern(owner.ring, RAW_PAGE, SECRET);
-	complete_on(&stranger, raw_cq(&stranger, stranger.pdn, owner.ring_key, CQE), STRANGERS_WQE);
+	complete_on(&stranger, raw_cq(&stranger, stranger.pdn, owner.ring_key, CQE));
 	raw_await_event(&stranger, IBV_EVENT_CQ_ERR);
 	check_pattern(owner.ring, RAW_PAGE, SECRET);
 
 	cq = raw_cq(&stranger, stranger.pdn, stranger.ring_key, CQE);
 	must(raw_call(stranger.fd, raw_resize_cq(cq.handle, owner.ring_key, 2 * CQE), NULL));
-	complete_on(&stranger, cq, STRANGERS_WQE);
+	complete_on(&stranger, cq);
 	raw_await_event(&stranger, IBV_EVENT_CQ_ERR);
 	check_pattern(owner.ring, RAW_PAGE, SECRET);
 }
@@ -133,20 +133,21 @@ static void kernel_key(void)
 }
 
 /* Doorbells take effect in order, so the stranger's would have completed first. */
-static void ring_through(void *strangers_page)
+static void ring_through(struct raw_user stranger)
 {
 	struct raw_user owner = raw_user_open();
 	struct raw_object cq = raw_cq(&owner, owner.pdn, owner.ring_key, CQE);
-	uint32_t qpn = raw_failed_qp(&owner, cq.handle).number;
+	uint32_t first = raw_failed_qp(&owner, cq.handle).number;
+	uint32_t second = raw_failed_qp(&owner, cq.handle).number;
 
-	raw_ring_receive(strangers_page, qpn, STRANGERS_WQE);
-	raw_ring_receive(owner.doorbells, qpn, OWNERS_WQE);
-	check_equal(raw_first_completion(owner.ring), OWNERS_WQE);
+	raw_ring_send(&stranger, first);
+	raw_ring_send(&owner, second);
+	check_equal(raw_first_completion(owner.ring), second);
 }
 
 static void foreign_doorbell(void)
 {
-	ring_through(raw_user_open().doorbells);
+	ring_through(raw_user_open());
 }
 
 /* The page must not go to the next user while it is still mapped. */
@@ -156,7 +157,7 @@ static void doorbell_after_close(void)
 
 	must(close(stranger.async_fd));
 	must(close(stranger.fd));
-	ring_through(stranger.doorbells);
+	ring_through(stranger);
 }
 
 static int map_error(int fd, size_t pages, int flags, off_t first_page)
@@ -233,8 +234,8 @@ static void overrun(void)
 	for (long i = 0; i < number_argument(0); i++) {
 		struct raw_object cq = raw_cq(&user, user.pdn, user.ring_key, 1);
 
-		complete_on(&user, cq, OWNERS_WQE);
-		complete_on(&user, cq, OWNERS_WQE);
+		complete_on(&user, cq);
+		complete_on(&user, cq);
 		raw_await_event(&user, IBV_EVENT_CQ_ERR);
 		printf("%#x %d\n", cq.number, getpid());
 	}

@@ -35,7 +35,8 @@ static void open_qps(int count)
 	cq = must_get(ibv_create_cq(device->context, 2 * count, NULL, NULL, 0));
 	for (; qp_count < count; qp_count++) {
 		qps[qp_count] = endpoint_open(device, (struct shape) {
-			.type = IBV_QPT_UD, .port = 1 + qp_count % 2, .cq = cq, .size = 100 });
+			.type = IBV_QPT_UD, .port = 1 + qp_count % last_port(device),
+			.cq = cq, .size = 100 });
 		endpoint_start(qps[qp_count]);
 		post_recv(qps[qp_count], 0, 100, qp_count);
 	}

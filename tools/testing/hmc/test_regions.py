@@ -22,6 +22,8 @@ def gain(before, after):
 
 @pytest.mark.long
 def test_128_mib_card_holds_36_gib_of_65_mib_regions(node):
+    if node.kind().mem_free:
+        pytest.skip("it has no card memory to fill")
     pages = 65 * MIB // PAGE
     needed = -(-36 * 1024 // 65)
     start = pool(node)
@@ -58,9 +60,12 @@ def fill(node, regions, segments):
     assert region == -errno.ENOMEM
     rest = []
     while free := pool(node)["largest_free_run"]:
-        assert free < segments
-        rest.append(regions.register(free * SEGMENT_PAGES))
-        assert rest[-1] >= 0
+        # On a mem-free card a gap may be too badly aligned to take in one run.
+        assert free < segments or node.kind().mem_free
+        while (region := regions.register(free * SEGMENT_PAGES)) < 0:
+            assert free > 1 and node.kind().mem_free
+            free //= 2
+        rest.append(region)
     return runs, rest
 
 
@@ -68,7 +73,7 @@ def fill(node, regions, segments):
 def test_pool_runs_out_and_all_comes_back(node):
     start = pool(node)
     counts = []
-    with Regions(node, 300 * SEGMENT_PAGES) as regions:
+    with Regions(node, 512 * SEGMENT_PAGES) as regions:
         for _ in range(2):
             before = pool(node)
             runs, rest = fill(node, regions, 300)
@@ -78,18 +83,22 @@ def test_pool_runs_out_and_all_comes_back(node):
             assert table.used == table.size == SMALL_POOL_SEGMENTS
             assert full["segments_peak"] == full["segments_used"]
             assert gain(before, full)["allocations"] == len(runs + rest)
-            assert gain(before, full)["failures"] == 2
+            failures = gain(before, full)["failures"]
+            assert failures == 2 or failures > 2 and node.kind().mem_free
 
             regions.release(*runs[::2], *rest, *runs[1::2])
             assert pool(node) == full | {
                 name: start[name]
                 for name in ("segments_used", "largest_free_run")}
     assert counts[0] == counts[1]
-    assert counts[0][0] >= start["largest_free_run"] // 300
+    assert counts[0][0] >= start["largest_free_run"] // (
+        512 if node.kind().mem_free else 300)
 
 
 @small_tables
 def test_freed_runs_merge(node):
+    if node.kind().mem_free:
+        pytest.skip("its runs are aligned, and so are not neighbours")
     run = 300
     largest = pool(node)["largest_free_run"]
     assert largest > CHUNK_SEGMENTS
@@ -149,7 +158,9 @@ def huge(request, node):
 
 def test_256_mib_of_huge_pages_take_at_most_128_entries(node, huge):
     counted = rdma(node, huge, 256 * MIB, 0, 256 * MIB, 1 << 40)
-    assert 1 <= counted["mtt_entries"] == counted["ddr_writes"] <= 128
+    assert 1 <= counted["mtt_entries"] <= 128
+    assert counted["ddr_writes"] == (
+        0 if node.kind().mem_free else counted["mtt_entries"])
 
 
 # The lowest bit in which the iova differs from the offset bounds the page size.

@@ -10,7 +10,8 @@ from helpers import (MIB, UNUSUAL_CARDS, in_long_run, labs, ping_both_ways,
 
 FIRMWARE_AREA = 6 * MIB
 ENTRY_BYTES = dict(qp=256, extended_qp=32, rdb=32, srq=32, cq=64, eq=64,
-                   mpt=64, mcg=256, av=32, uar_scratch=32, mtt=64)
+                   mpt=64, mcg=256, av=32, uar_scratch=32, mtt=64,
+                   uar_context=0)
 DEFAULTS = dict(qp=65536, extended_qp=65536, rdb=4 * 65536, cq=65536,
                 mpt=131072, mcg=8192, av=32768)
 PARAMETERS = dict(num_qp="qp", num_cq="cq", num_mpt="mpt", num_mcg="mcg",
@@ -71,6 +72,7 @@ def run_out(node, name):
 @small_tables
 @pytest.mark.parametrize("name", [
     "qp", *in_long_run("cq", "srq", "mpt", "uar_scratch")])
+@pytest.mark.every_card
 def test_table_runs_out_and_all_comes_back(node, name):
     count, empty, full = run_out(node, name)
     assert full[name].used == full[name].size == empty[name].used + count
@@ -80,6 +82,7 @@ def test_table_runs_out_and_all_comes_back(node, name):
 
 
 @small_tables
+@pytest.mark.every_card
 def test_multicast_table_runs_out_and_all_comes_back(node):
     count, empty, full = run_out(node, "mcg")
     # A hashed entry that no group hashes to stays free.
@@ -106,11 +109,14 @@ def test_address_vectors_go_to_host_memory_when_their_table_is_full(node):
 
 
 @small_tables
+@pytest.mark.every_card
 def test_stale_key_misses(node):
-    node.run("hmc-tables stale_key 2048 16")
+    rotation = 8 if node.kind().mem_free else 0
+    node.run(f"hmc-tables stale_key 2048 16 {rotation}")
 
 
 @small_tables
+@pytest.mark.every_card
 def test_stale_qp_number_misses(node):
     node.run("hmc-tables stale_qp_number 2048 1028")
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """IPoIB on a card that has failed."""
 
+import pytest
 from faults import Card, parameters
 from helpers import ping_both_ways, port_file
 
 
+@pytest.mark.every_card
 def test_stopped_card_takes_the_carrier_with_it(lab, tavor_only):
     """A bond fails over only then."""
     node, card = lab[2], Card(lab[2])

@@ -189,6 +189,12 @@ static inline u32 race_signalled_in_round(enum race_side side)
 	return RACE_CPUS * (side == RACE_RECV ? RACE_QUOTA : RACE_QUOTA / 4 * 3);
 }
 
+/* A card with one port has it cabled to itself. */
+static inline u32 race_port(const struct race *race, u32 side)
+{
+	return min(1 + side, race->device->phys_port_cnt);
+}
+
 /* race_main.c */
 __printf(2, 3) void race_fail(struct race *race, const char *format, ...);
 bool race_verb_ok(struct race *race, const char *verb, int err);

@@ -83,10 +83,10 @@ static int race_connect_qp(struct race_link *link, enum race_side side)
 	/* A late packet of an earlier round must not fit. */
 	u32 psn = link->round * RACE_CPUS * RACE_QUOTA % BIT(24);
 	struct ib_qp_attr attr = {
-		.port_num = 1 + side,
+		.port_num = race_port(link->race, side),
 		.ah_attr = {
 			.type = RDMA_AH_ATTR_TYPE_IB,
-			.port_num = 1 + side,
+			.port_num = race_port(link->race, side),
 			.ib.dlid = link->race->lids[peer],
 		},
 		.path_mtu = IB_MTU_1024,

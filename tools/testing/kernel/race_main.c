@@ -152,7 +152,7 @@ static int race_prepare_link(struct race *race, u32 index)
 static int race_find_lid(struct race *race, u32 side)
 {
 	struct ib_port_attr port;
-	int err = ib_query_port(race->device, 1 + side, &port);
+	int err = ib_query_port(race->device, race_port(race, side), &port);
 
 	if (err)
 		return err;

@@ -12,7 +12,8 @@ from kernel_consumer import (
 from kernel_log import KernelLog
 from tavorlab import wait_for
 
-pytestmark = [one_card, pytest.mark.usefixtures("tavor_only", "active_card")]
+pytestmark = [one_card, pytest.mark.every_card,
+              pytest.mark.usefixtures("tavor_only", "active_card")]
 
 
 def busy_ends(consumer):
@@ -100,7 +101,7 @@ def test_unpolled_successes_outlast_the_card(node, card, consumer):
     """Even on a direct CQ. KUnit checks the exception for ib_srp."""
     direct, plain = connect(
         End(consumer, 1, Type.RC, cq=consumer("cq", size=16, direct=True)),
-        End(consumer, 2, Type.RC))
+        End(consumer, consumer.far_port, Type.RC))
     deliver(direct, plain, [0])
     plain.receive_many([1, 2])
     direct.send_many([1, 2])

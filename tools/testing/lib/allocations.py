@@ -15,10 +15,29 @@ def driver_code(node):
     return int(ends[0], 16), int(ends[1], 16) + 4096
 
 
-def function_code(node, name):
-    start, end = node.out(f"grep -m 1 -A 1 ' {name}$' /proc/kallsyms | "
+def function_code(node, name, module=""):
+    # Only a module's symbols are not listed by address.
+    order = "sort" if module else "cat"
+    start, end = node.out(f"grep -F '{module}' /proc/kallsyms | {order} | "
+                          f"grep -m 1 -A 1 -E ' {name}(\\s|$)' | "
                           "cut -c -16").split()
     return int(start, 16), int(end, 16)
+
+
+@contextlib.contextmanager
+def only_single_pages(node):
+    """Fail every larger allocation of the driver's queues and tables."""
+    def store(addresses, probability):
+        node.run(f"""set -e; cd /sys/kernel/debug/fail_page_alloc
+            echo 0 >verbose; echo N >ignore-gfp-wait; echo 1 >min-order
+            echo 16 >stacktrace-depth; echo -1 >times
+            echo {addresses[0]:#x} >require-start
+            echo {addresses[1]:#x} >require-end
+            echo {probability} >probability""")
+
+    store(function_code(node, "tavor_buf_alloc_chunks", "[ib_tavor]"), 100)
+    yield
+    store(EVERYWHERE, 0)
 
 
 @contextlib.contextmanager

@@ -19,12 +19,24 @@ small_tables = pytest.mark.lab(
 Table = namedtuple("Table", "size used")
 
 
-def tables(node, device="$(devlink dev)"):
-    """'devlink resource' by table, for a device or the node's only one."""
+def _resources(node, device):
     shown = json.loads(node.out(f"devlink -j resource show {device}"))
     (resources,) = shown["resources"].values()
-    return {table["name"]: Table(table["size"], table["occ"])
-            for table in resources}
+    return {resource["name"]: resource for resource in resources}
+
+
+def tables(node, device="$(devlink dev)"):
+    """'devlink resource' by table, for a device or the node's only one."""
+    return {name: Table(table["size"], table["occ"])
+            for name, table in _resources(node, device).items()
+            if name != "host_pages"}
+
+
+def host_pages(node, device="$(devlink dev)"):
+    """The pages behind each table of a mem-free card, and their "total"."""
+    whole = _resources(node, device)["host_pages"]
+    return {part["name"]: part["occ"] for part in whole["resources"]} | {
+        "total": whole["occ"]}
 
 
 def pool(node):
@@ -35,10 +47,11 @@ def pool(node):
             (line.split(":") for line in text.splitlines())}
 
 
-def observe(node, command, look):
+def observe(node, command, look, **options):
     """Run a program. Return its output, and what look() saw at each pause."""
     seen = []
-    (result,) = converse((node, command), look=lambda: seen.append(look(node)))
+    (result,) = converse((node, command), look=lambda: seen.append(look(node)),
+                         **options)
     return result.stdout, seen
 
 

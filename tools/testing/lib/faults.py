@@ -25,16 +25,20 @@ NO_BACK_OFF = "ib_tavor.relapse_ms=0"
 
 # Tests on these machines need not restore the subnet: a test that needs one
 # calls Card.activate(). netns_mode=0 lets a device change its namespace.
+# quick_card is the card on which 'make test' runs a test marked every_card.
 one_card = pytest.mark.lab(kernel="debug", nodes=1, memory=768,
                            append=f"ib_core.netns_mode=0 {NO_BACK_OFF}")
 # After a bus reset Linux waits for the link of a port faster than 2.5 GT/s, and
 # QEMU's stays down. Only native hot-plug notices a surprise removal.
 two_express_cards = pytest.mark.lab(
     kernel="debug", nodes=1, memory=768, cards=2, card="id=6278", ram=True,
-    append=NO_BACK_OFF, qemu="-global pcie-root-port.x-speed=2_5 "
+    quick_card="6274", append=NO_BACK_OFF,
+    qemu="-global pcie-root-port.x-speed=2_5 "
     "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
 two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
-                           iommu=True, append=NO_BACK_OFF)
+                           iommu=True, quick_card="6282", append=NO_BACK_OFF)
+#: For tests of what only mem-free cards have. They share a boot with two_cpus.
+mem_free = pytest.mark.lab(**two_cpus.kwargs, card="id=6282")
 two_nodes = pytest.mark.lab(kernel="debug", append=NO_BACK_OFF)
 
 
@@ -47,10 +51,11 @@ def timed(machines, *debug_marks):
 
     Only a stock kernel is held to the exact time limits.
     """
-    return pytest.mark.parametrize("lab", [
-        pytest.param("debug", marks=[machines, *debug_marks]),
+    kernels = pytest.mark.parametrize("lab", [
+        pytest.param("debug", marks=debug_marks),
         pytest.param("stock", marks=[on_stock(machines), pytest.mark.long])],
         indirect=True)
+    return lambda test: kernels(machines(test))
 
 
 class Card:
@@ -59,6 +64,9 @@ class Card:
     def __init__(self, node, index=0, address=None):
         self.node, self.index = node, index
         self.address = address or pci_address(node, index)
+        self.kind = node.kind(index)
+        #: The command that starts its firmware
+        self.start_command = "RUN_FW" if self.kind.mem_free else "SYS_EN"
         self.path = f"/sys/bus/pci/devices/{self.address}"
         self.devlink = f"pci/{self.address}"
         self.unbinding = f"echo {self.address} >{DRIVER}/unbind"
@@ -105,7 +113,7 @@ class Card:
         def active():
             stats = self.stats()
             return all(stats[f"port{port}_state"] == PORT_ACTIVE
-                       for port in self.node.kind(self.index).ports)
+                       for port in self.kind.ports)
 
         if not active():
             guid = self.node.guid(1, self.index)
@@ -138,8 +146,8 @@ class Card:
         """
         found, stats = tables(self.node, self.devlink), self.stats()
         return {name: found[name].used for name in found if name != "av"} | {
-            f"card's {name}": stats[name]
-            for name in ("objects", "qps", "cqs", "srqs", "regions")}
+            f"card's {name}": stats.get(name) for name in (
+                "objects", "qps", "cqs", "srqs", "regions", "doorbell_pages")}
 
     def check_holds(self, expected):
         """Wait for these holdings: the kernel frees some objects late."""
@@ -156,6 +164,8 @@ class Card:
                              "/sys/kernel/debug/dma-api/dump | head; "
                              "grep ib_tavor /proc/iomem; "
                              f"ls {self.path}/infiniband 2>/dev/null; true")
+        if stats.get("icm_pages") or stats.get("firmware_pages"):
+            left += f"pages that the card has mapped: {stats}"
         if left or stats["objects"] or stats["bus_master"]:
             pytest.fail(f"{stats['objects']} objects, bus_master "
                         f"{stats['bus_master']}, and in the host: {left}")
@@ -191,7 +201,8 @@ def quiet_card(node, index=0):
     """A card without IPoIB and OpenSM, which would add their own commands."""
     # In the debug kernel, IPoIB would double the time of each start and stop.
     node.run("modprobe -r ib_ipoib" if node.config.kernel == "debug"
-             else f"ip link set ib{2 * index} down")
+             else "ip link set $(ls /sys/bus/pci/devices/"
+             f"{pci_address(node, index)}/net | head -n 1) down")
     # A multicast leave that no SM answers would delay the next removal.
     node.run("sleep 0.5; lab-sm stop")
     return Card(node, index)

@@ -12,6 +12,7 @@ from tavorlab import base, lint, wait_for
 MIB = 1 << 20
 TRANSFER_PORT = 5001
 PINGPONG_PORT = 18515
+AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 TRACING = "/sys/kernel/tracing"
 
 

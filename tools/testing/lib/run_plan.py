@@ -9,6 +9,8 @@ from tavorlab import Config
 OTHER_STOCK_KERNELS = ("6.1", "latest")
 # Seeds 1 to 3 have every reading between them, and all 20 have every pair.
 READINGS, LONG_READINGS = range(1, 4), range(1, 21)
+# The first stands for a test's own card, which has its tables in card memory.
+CARDS = DDR, ARBEL, SINAI = "ddr", "6282", "6274"
 # A test keeps its card if it names an id, or sets what mem-free cards lack.
 CHOOSES_A_CARD = re.compile(r"(?<![\w-])(id|ddr|ddr-hidden|bridge)=")
 SCANS_FOR_LEAKS = pytest.StashKey[bool]()
@@ -41,7 +43,7 @@ def tavor_only(driver):
 
 @pytest.fixture
 def repeat_on():
-    """None, or the kernel or the reading on which a main test is repeated."""
+    """None, or the kernel, reading or card on which a test is repeated."""
 
 
 @pytest.fixture
@@ -50,34 +52,72 @@ def long(request, repeat_on):
     return request.config.getoption("long") and not repeat_on
 
 
+def lab_fields(test):
+    """Merge a test's lab marks. The closest mark wins."""
+    return {name: value for node in test.listchain()
+            for mark in node.own_markers if mark.name == "lab"
+            for name, value in mark.kwargs.items()}
+
+
+def repeat(name, card, *marks, short=True):
+    """A value of repeat_on. One that is not short may take the long form."""
+    return pytest.param(name if short else None, id=name,
+                        marks=[pytest.mark.on_card(card), *marks])
+
+
+def main_repeats(option):
+    """The cards take turns at the seeds, and each meets every kernel."""
+    cards = [DDR] if option.card else CARDS
+    for seed in LONG_READINGS if option.long else READINGS:
+        yield repeat(f"reading{seed}", cards[(seed - 1) % len(cards)],
+                     pytest.mark.reading(seed))
+    for kernel in Config.kernel, *OTHER_STOCK_KERNELS:
+        for card in cards:
+            yield repeat(kernel if card == DDR else f"{kernel}-{card}", card,
+                         pytest.mark.lab(kernel=kernel), pytest.mark.long,
+                         short=kernel != Config.kernel or card == ARBEL)
+
+
+def card_repeats(quick_card):
+    for card in CARDS:
+        yield repeat(card, card, *[pytest.mark.long] * (card != quick_card),
+                     short=card == ARBEL)
+
+
 def pytest_generate_tests(metafunc):
-    """Repeat the main tests under the model's readings and on other kernels."""
+    """Repeat tests under the model's readings, on other kernels and cards."""
     test, option = metafunc.definition, metafunc.config.option
-    named = option.kernel or any("kernel" in mark.kwargs
-                                 for mark in test.iter_markers("lab"))
-    if not test.get_closest_marker("main") or named:
-        return
-    metafunc.parametrize("repeat_on", [
-        *(pytest.param(f"reading{seed}", marks=pytest.mark.reading(seed))
-          for seed in (LONG_READINGS if option.long else READINGS)),
-        pytest.param(None, id=Config.kernel, marks=pytest.mark.long),
-        *(pytest.param(name, marks=[pytest.mark.lab(kernel=name),
-                                    pytest.mark.long])
-          for name in OTHER_STOCK_KERNELS)])
+    fields = lab_fields(test)
+    main = test.get_closest_marker("main")
+    if main and not option.kernel and "kernel" not in fields:
+        metafunc.parametrize("repeat_on", list(main_repeats(option)))
+    elif (main or test.get_closest_marker("every_card")) and not option.card:
+        metafunc.parametrize("repeat_on",
+                             list(card_repeats(fields.get("quick_card", DDR))))
+
+
+def with_card(words, other):
+    """Card options for another card, unless they hold a test to its own."""
+    if words == "id=6278" and other.startswith("id="):
+        # All that it wants is PCI Express.
+        return other
+    return words if CHOOSES_A_CARD.search(words) else f"{other} {words}".strip()
 
 
 def config_of(item):
-    """Merge a test's lab marks. The closest mark wins."""
     option = item.config.option
-    fields = {"kernel": option.kernel or Config.kernel, "driver": "tavor"}
-    for node in item.listchain():
-        for mark in node.own_markers:
-            if mark.name == "lab":
-                fields |= mark.kwargs
-    if option.card and not CHOOSES_A_CARD.search(fields.get("card", "")):
-        fields["card"] = f"{option.card} {fields.get('card', '')}".strip()
+    fields = {"kernel": option.kernel or Config.kernel, "driver": "tavor",
+              "card": ""} | lab_fields(item)
+    fields.pop("quick_card", None)
+    card = item.get_closest_marker("on_card")
+    if card and card.args[0] != DDR:
+        # A second card is of the other family.
+        other = "+6278" if fields.get("cards") == 2 else ""
+        fields["card"] = with_card(fields["card"], f"id={card.args[0]}{other}")
+    elif option.card:
+        fields["card"] = with_card(fields["card"], option.card)
     if reading := item.get_closest_marker("reading"):
-        fields["card"] = f"{fields.get('card', '')} reading={reading.args[0]}"
+        fields["card"] = f"{fields['card']} reading={reading.args[0]}"
     fields["driver"] = fields["driver"].replace("tavor", option.driver)
     if option.driver == "mthca" and fields["kernel"] == "debug":
         # It leaves parts of a new region unset, which stock kernels zero.

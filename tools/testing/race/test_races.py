@@ -12,8 +12,8 @@ from faults import Card
 from tavorlab import wait_for
 
 # Without a driver the lab loads no IPoIB, which is slow to come and go.
-pytestmark = pytest.mark.lab(kernel="debug", nodes=1, cpus=2, memory=768,
-                             driver="none")
+pytestmark = [pytest.mark.every_card, pytest.mark.lab(
+    kernel="debug", nodes=1, cpus=2, memory=768, driver="none")]
 
 FOLDER = "/sys/kernel/debug/verbs_race"
 TIMEOUT = 900

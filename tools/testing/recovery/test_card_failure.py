@@ -9,7 +9,7 @@ from kernel_log import KernelLog
 from tavorlab import wait_for
 from verb_steps import SET_UP, TEAR_DOWN
 
-pytestmark = one_card
+pytestmark = [one_card, pytest.mark.every_card]
 
 TIMEOUT_MS = 1500
 LEFT_OFF = "the card keeps failing and is left off"
@@ -248,7 +248,7 @@ def test_card_that_ignores_its_reset_never_masters_the_bus_again(node, card):
     for name in "dma_reads", "dma_writes":
         assert after[name] == stopped[name]
     refusal, = node.violations()
-    assert "SYS_EN" in refusal
+    assert ("ENABLE_LAM" if card.kind.mem_free else "SYS_EN") in refusal
 
     card.fault("none")
     card.bind()

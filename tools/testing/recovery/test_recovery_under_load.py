@@ -10,6 +10,7 @@ from srp import MOUNT_POINT, SrpDisk
 
 FAULTS = ("catastrophic", "all-ones", "eq-overflow")
 ROUNDS = {"6.12": 50, "debug": 12}
+SHORT_ROUNDS = 3
 KEPT = f"{MOUNT_POINT}/kept"
 
 
@@ -35,7 +36,8 @@ def fail_under_load(lab, card, fault):
 
 @timed(two_nodes, pytest.mark.leaks)
 @pytest.mark.long
-def test_recoveries_leave_nothing_behind(lab):
+@pytest.mark.every_card
+def test_recoveries_leave_nothing_behind(lab, long):
     node, card = lab[2], Card(lab[2])
     # A recovery would also drop the groups that earlier tests had ib0 join.
     node.run("rmmod ib_ipoib && modprobe ib_ipoib")
@@ -50,7 +52,7 @@ def test_recoveries_leave_nothing_behind(lab):
     node.run(f"echo 0 >{KEPT} && sync")
     held = card.holdings()
 
-    for done in range(ROUNDS[lab.config.kernel]):
+    for done in range(ROUNDS[lab.config.kernel] if long else SHORT_ROUNDS):
         fail_under_load(lab, card, FAULTS[done % len(FAULTS)])
         disk.unmount()
         lab.sweep()

@@ -29,9 +29,10 @@ def test_no_event_outlives_the_device(node, name, events):
 @two_nodes
 @pytest.mark.leaks
 @pytest.mark.long
-def test_rounds_of_load_traffic_and_unload(lab, driver):
+@pytest.mark.every_card
+def test_rounds_of_load_traffic_and_unload(lab, driver, long):
     node = lab[2]
-    for _ in range(20):
+    for _ in range(20 if long else 2):
         node.unload()
         assert node.stats()["objects"] == 0
         assert node.out(f"grep -c {pci_address(node)} "

@@ -10,6 +10,8 @@ from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
 from tavorlab import wait_for
 from tavorlab.node import KERNEL_WARNING
 
+pytestmark = pytest.mark.every_card
+
 FIRMWARE_DISABLED = 0
 BUS_MASTER = 4
 # A surprise removal, by writes to Slot Control. QEMU drops the card as soon as
@@ -145,10 +147,10 @@ def test_reset_through_sysfs_restarts_the_card(node, card):
 def test_remove_does_not_wait_out_a_failing_recovery(node, card):
     log = KernelLog(node)
     with parameters(node, cmd_timeout_ms=2000):
-        card.fault("cmd-hang op=SYS_EN count=0; catastrophic")
-        log.wait("card stopped: SYS_EN timed out")
+        card.fault(f"cmd-hang op={card.start_command} count=0; catastrophic")
+        log.wait(f"card stopped: {card.start_command} timed out")
         card.unbind()
-    assert log.count("SYS_EN timed out") < 3
+    assert log.count(f"{card.start_command} timed out") < 3
     card.fault("none")
     card.bind()
 
@@ -163,7 +165,7 @@ def test_move_to_another_namespace_and_back(lab, node, card):
     lab.start_sm()
     lab.wait_active()
     traps = node.stats()["traps_repressed"]
-    node.run("exec 3<>/dev/infiniband/issm1")
+    node.run(f"exec 3<>/dev/infiniband/issm{card.kind.ports[-1] - 1}")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
     lab.stop_sm()
     card.unbind()
@@ -173,6 +175,8 @@ def test_move_to_another_namespace_and_back(lab, node, card):
 
 @one_card
 def test_probe_of_a_card_that_was_left_running(node, card):
+    if card.kind.express:
+        pytest.skip("only a 5a44 has a bridge that can cut it off")
     # The commands that would shut the card down never reach it.
     card.fault("all-ones persistent")
     card.unbind()

@@ -12,7 +12,8 @@ from kernel_consumer import (REQUIRED, Consumer, End, Event, Mask, State, Type,
                              VerbError, noise)
 from seed import sample
 
-pytestmark = [one_card, pytest.mark.usefixtures("tavor_only", "active_card")]
+pytestmark = [one_card, pytest.mark.every_card,
+              pytest.mark.usefixtures("tavor_only", "active_card")]
 
 GROUP = dict(gid=b"\xff\x12" + noise(14), lid=0xc123)
 #: The core asks for the QP's state first, and does without an answer.

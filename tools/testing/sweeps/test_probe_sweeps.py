@@ -11,13 +11,14 @@ from allocations import failing_allocations
 from faults import DRIVER, one_card
 from seed import sample
 
-pytestmark = [one_card, pytest.mark.leaks]
+pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card]
 
 MORE_THAN_ANY = 1000000
 FEWEST_ALLOCATIONS = 50
 # The RDMA core's clients make the other commands, and do without them.
 VITAL = re.compile("SYS_EN|QUERY_(FW|DDR|DEV_LIM|ADAPTER)|INIT_HCA|.*_EQ|NOP"
-                   "|CONF_SPECIAL_QP")
+                   "|CONF_SPECIAL_QP|ENABLE_LAM|MAP_FA|RUN_FW|SET_ICM_SIZE"
+                   "|MAP_ICM_AUX")
 # These prove that events can move, and the driver falls back if they cannot.
 PROOF = [("MAP_EQ", 3), ("NOP", 2), ("MAP_EQ", 4), ("NOP", 3)]
 

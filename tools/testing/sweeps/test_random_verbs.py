@@ -10,7 +10,7 @@ from kernel_log import KernelLog
 from seed import SEED
 from tavorlab import wait_for
 
-pytestmark = [two_cpus, pytest.mark.leaks]
+pytestmark = [two_cpus, pytest.mark.leaks, pytest.mark.every_card]
 
 
 def counts_of(job):

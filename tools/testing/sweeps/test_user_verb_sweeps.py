@@ -11,10 +11,10 @@ from seed import sample
 from tavorlab import wait_for
 from verb_steps import LIFE, TEAR_DOWN
 
-pytestmark = [one_card, pytest.mark.leaks]
+pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card]
 
 # A card that refuses these keeps memory that is about to be freed.
-RELEASES = re.compile("HW2SW_.*|2RST_QP")
+RELEASES = re.compile("HW2SW_.*|2RST_QP|UNMAP_ICM")
 ALLOCATING = {"open", "alloc_pd", "reg_mr", "create_cq", "resize_cq",
               "create_srq", "create_qp", "attach_mcast"}
 
@@ -75,7 +75,8 @@ def test_each_command_of_each_verb_that_can_refuse(card):
                 answer = card.fail_command(command, nth,
                                            lambda: process.call(verb))
                 # That is the library's word for a ring it cannot register.
-                assert answer == "EIO" or \
+                assert answer == ("ENOMEM" if command == "MAP_ICM"
+                                  else "EIO") or \
                     (verb, answer) == ("resize_cq", "ENOMEM"), (verb, command)
         if optional:
             card.fail_command(optional, 1, lambda: process.must(verb))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each CPU has a completion vector, with an interrupt of its own."""
 
+import pytest
 from faults import two_cpus
 from helpers import labs
 
@@ -12,7 +13,9 @@ def interrupts(node):
             for line in lines]
 
 
-@labs(two=two_cpus.kwargs, three=dict(nodes=1, cpus=3), long=["three"])
+@two_cpus
+@pytest.mark.every_card
+@labs(two={}, three=dict(kernel="6.12", cpus=3), long=["three"])
 def test_one_completion_vector_for_each_cpu(node):
     cpus = node.config.cpus
     assert int(node.out("verbs-cq count_vectors")) == cpus

@@ -9,7 +9,7 @@ from helpers import in_long_run, masking
 from programs import converse
 from tavorlab import wait_for
 
-pytestmark = pytest.mark.lab(nodes=1)
+pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_card]
 
 
 def burst(node, case, qps, events_each):
@@ -38,11 +38,15 @@ def burst(node, case, qps, events_each):
 
 @pytest.mark.parametrize("qps", [9000, *in_long_run(0)])
 def test_job_on_an_srq_loses_its_peer(node, qps):
-    """0 is all that are left of the 64,508."""
-    assert burst(node, "peer_is_lost", qps, 1) >= (qps or 64500)
+    """0 is all that are left, or that a process has doorbell records for."""
+    most = 16000 if node.kind().mem_free else 64500
+    assert burst(node, "peer_is_lost", qps, 1) >= (qps or most)
 
 
 @pytest.mark.parametrize("qps", [3000, *in_long_run(20000)])
 def test_armed_cqs_overrun(node, qps):
     """Each has a completion event and an error, and its QP fails."""
+    if node.kind().mem_free:
+        # With its CQ, each takes four of the process's 32,768 records.
+        qps = min(qps, 8000)
     assert burst(node, "cqs_overrun", qps, 3) == qps

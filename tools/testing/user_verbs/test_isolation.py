@@ -5,12 +5,13 @@ import re
 
 import pytest
 from faults import one_card
+from helpers import AS_NOBODY
 from kernel_log import KernelLog
 from tavorlab import wait_for
 
-pytestmark = [one_card, pytest.mark.usefixtures("active_card")]
+pytestmark = [one_card, pytest.mark.every_card,
+              pytest.mark.usefixtures("active_card")]
 
-AS_NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 FLOOD = 60
 # What the kernel's rate limit lets through in 5 s
 BURST = 10

@@ -8,6 +8,7 @@ import pytest
 
 @pytest.mark.lab(driver="tavor,mthca")
 @pytest.mark.long
+@pytest.mark.every_card
 def test_suite_does_at_least_as_well_as_on_ib_mthca(lab):
     ours, theirs = (json.loads(result.stdout.splitlines()[-1]) for result in
                     lab.run("rdma-core-suite --dev mthca0", timeout=1200))

@@ -9,10 +9,9 @@ from card_memory import small_tables
 from helpers import labs, masking
 from programs import converse, every_case
 
-SPECIAL_QPS = 4
 COUNTED = ("qp", "cq", "srq", "mr", "pd")
 
-pytestmark = small_tables
+pytestmark = [small_tables, pytest.mark.every_card]
 #: Each vector has an EQ and a region of its own.
 vectors = labs(one={}, three=dict(cpus=3), long=["three"])
 
@@ -30,7 +29,7 @@ def test_count_is_reached(node, kind):
                        count=lambda: full.update(objects(node)))
     # QP0 and QP1 have contexts of their own. Each of the kernel's queues and
     # PDs has a region that the core does not list.
-    full["qp"] -= SPECIAL_QPS
+    full["qp"] -= 2 * len(node.kind().ports)
     full["mr"] += sum(before[other] for other in ("qp", "cq", "srq", "pd"))
     assert full[kind] == int(re.search(r"limit (\d+)", result.stdout)[1])
     assert objects(node) == before

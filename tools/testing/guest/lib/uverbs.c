@@ -7,10 +7,14 @@
 
 #include "uverbs.h"
 
-#define RECEIVE_DOORBELL	0x18
-#define RECEIVE_UNITS		2
-#define WQE_ADDRESS		0xffffffc0
-#define CQE_WQE			0x18
+#define SEND_DOORBELL		0x10
+#define SEND_OPCODE		0x0a
+#define SEND_UNITS		4
+/* How a mem-free card's doorbell announces one WQE; the others get its address. */
+#define ONE_WQE			0x01000000
+#define FIRST_SEND_WQE		0x200
+#define RECORD_SIZE		8
+#define QP_NUMBER		0xffffff
 #define CQE_OWNER		0x1f
 #define OWNED_BY_CARD		0x80
 
@@ -65,9 +69,20 @@ struct raw_request raw_reg_mr(uint32_t pd, void *page)
 		       .pd_handle = pd, .access_flags = IBV_ACCESS_LOCAL_WRITE);
 }
 
-struct raw_request raw_create_cq(uint32_t pdn, uint32_t key, uint32_t cqe)
+/* Each request takes a record from each end of the context. Other cards ignore these fields. */
+static uint32_t take_records(struct raw_user *user)
 {
-	struct mthca_create_cq driver = { .lkey = key, .pdn = pdn };
+	return user->records_used++ % (RAW_PAGE / RECORD_SIZE);
+}
+
+struct raw_request raw_create_cq(struct raw_user *user, uint32_t pdn, uint32_t key, uint32_t cqe)
+{
+	uint32_t record = take_records(user);
+	struct mthca_create_cq driver = {
+		.lkey = key, .pdn = pdn,
+		.arm_db_page = (uintptr_t)user->low_page, .arm_db_index = record,
+		.set_db_page = (uintptr_t)user->high_page, .set_db_index = user->records - 1 - record,
+	};
 
 	return extend(REQUEST(CREATE_CQ, create_cq, .cqe = cqe, .comp_channel = -1),
 		      &driver, sizeof(driver), sizeof(struct mthca_create_cq_resp));
@@ -81,11 +96,16 @@ struct raw_request raw_resize_cq(uint32_t cq, uint32_t key, uint32_t cqe)
 		      &driver, sizeof(driver), 0);
 }
 
-struct raw_request raw_create_srq(uint32_t pd, uint32_t key)
+struct raw_request raw_create_srq(struct raw_user *user)
 {
-	struct mthca_create_srq driver = { .lkey = key };
+	struct mthca_create_srq driver = {
+		.lkey = user->queues_key,
+		.db_page = (uintptr_t)user->high_page,
+		.db_index = user->records - 1 - take_records(user),
+	};
 
-	return extend(REQUEST(CREATE_SRQ, create_srq, .pd_handle = pd, .max_wr = 7, .max_sge = 1),
+	return extend(REQUEST(CREATE_SRQ, create_srq, .pd_handle = user->pd, .max_wr = 7,
+			      .max_sge = 1),
 		      &driver, sizeof(driver), sizeof(struct mthca_create_srq_resp));
 }
 
@@ -94,11 +114,16 @@ struct raw_request raw_query_srq(uint32_t srq)
 	return REQUEST(QUERY_SRQ, query_srq, .srq_handle = srq);
 }
 
-struct raw_request raw_create_qp(uint32_t pd, uint32_t cq, uint32_t key)
+struct raw_request raw_create_qp(struct raw_user *user, uint32_t cq)
 {
-	struct mthca_create_qp driver = { .lkey = key };
+	uint32_t record = take_records(user);
+	struct mthca_create_qp driver = {
+		.lkey = user->queues_key,
+		.sq_db_page = (uintptr_t)user->low_page, .sq_db_index = record,
+		.rq_db_page = (uintptr_t)user->high_page, .rq_db_index = user->records - 1 - record,
+	};
 
-	return extend(REQUEST(CREATE_QP, create_qp, .pd_handle = pd, .send_cq_handle = cq,
+	return extend(REQUEST(CREATE_QP, create_qp, .pd_handle = user->pd, .send_cq_handle = cq,
 			      .recv_cq_handle = cq, .max_send_wr = 8, .max_recv_wr = 8,
 			      .max_send_sge = 1, .max_recv_sge = 1, .qp_type = IBV_QPT_UD),
 		      &driver, sizeof(driver), 0);
@@ -148,12 +173,20 @@ int raw_open_file(void)
 	return fd;
 }
 
+uint8_t *raw_page(void)
+{
+	uint8_t *page = mmap(NULL, RAW_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0);
+
+	check(page != MAP_FAILED);
+	return page;
+}
+
 static uint32_t register_page(struct raw_user *user, uint8_t **page)
 {
 	struct ib_uverbs_reg_mr_resp reply;
 
-	*page = mmap(NULL, RAW_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	check(*page != MAP_FAILED);
+	*page = raw_page();
 	memset(*page, OWNED_BY_CARD, RAW_PAGE);
 	must(raw_call(user->fd, raw_reg_mr(user->pd, *page), &reply));
 	return reply.lkey;
@@ -166,6 +199,9 @@ struct raw_user raw_user_open(void)
 
 	must(raw_call(user.fd, raw_get_context(), reply));
 	user.async_fd = reply[0];
+	user.records = reply[3] / RECORD_SIZE;
+	user.low_page = raw_page();
+	user.high_page = raw_page();
 	user.doorbells = mmap(NULL, RAW_PAGE, PROT_WRITE, MAP_SHARED, user.fd, 0);
 	check(user.doorbells != MAP_FAILED);
 
@@ -181,7 +217,7 @@ struct raw_object raw_cq(struct raw_user *user, uint32_t pdn, uint32_t key, uint
 {
 	uint32_t reply[4];
 
-	must(raw_call(user->fd, raw_create_cq(pdn, key, cqe), reply));
+	must(raw_call(user->fd, raw_create_cq(user, pdn, key, cqe), reply));
 	return (struct raw_object){ reply[0], reply[2] };
 }
 
@@ -189,7 +225,7 @@ uint32_t raw_srq(struct raw_user *user)
 {
 	uint32_t reply[6];
 
-	must(raw_call(user->fd, raw_create_srq(user->pd, user->queues_key), reply));
+	must(raw_call(user->fd, raw_create_srq(user), reply));
 	return reply[0];
 }
 
@@ -204,7 +240,7 @@ struct raw_object raw_qp(struct raw_user *user, uint32_t cq)
 {
 	struct ib_uverbs_create_qp_resp reply;
 
-	must(raw_call(user->fd, raw_create_qp(user->pd, cq, user->queues_key), &reply));
+	must(raw_call(user->fd, raw_create_qp(user, cq), &reply));
 	move_qp(user, reply.qp_handle, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
 	return (struct raw_object){ reply.qp_handle, reply.qpn };
 }
@@ -217,11 +253,12 @@ struct raw_object raw_failed_qp(struct raw_user *user, uint32_t cq)
 	return qp;
 }
 
-void raw_ring_receive(void *doorbells, uint32_t qpn, uint32_t wqe)
+void raw_ring_send(const struct raw_user *user, uint32_t qpn)
 {
-	uint64_t doorbell = (uint64_t)(wqe | RECEIVE_UNITS) << 32 | qpn << 8 | 1;
+	uint64_t first = (user->records ? ONE_WQE : FIRST_SEND_WQE) | SEND_OPCODE;
+	uint64_t doorbell = first << 32 | qpn << 8 | SEND_UNITS;
 
-	__atomic_store_n((uint64_t *)(doorbells + RECEIVE_DOORBELL), htobe64(doorbell),
+	__atomic_store_n((uint64_t *)(user->doorbells + SEND_DOORBELL), htobe64(doorbell),
 			 __ATOMIC_RELEASE);
 }
 
@@ -233,7 +270,7 @@ uint32_t raw_first_completion(const uint8_t *ring)
 		check(now_ms() < deadline);
 		usleep(1000);
 	}
-	return be32toh(*(const uint32_t *)(ring + CQE_WQE)) & WQE_ADDRESS;
+	return be32toh(*(const uint32_t *)ring) & QP_NUMBER;
 }
 
 void raw_await_event(struct raw_user *user, enum ibv_event_type type)

@@ -19,6 +19,9 @@ struct raw_user {
 	uint32_t pd, pdn;
 	uint8_t *ring, *queues;
 	uint32_t ring_key, queues_key;
+	/* On a mem-free card: the doorbell records of its context, and the first and last page */
+	uint32_t records, records_used;
+	uint8_t *low_page, *high_page;
 };
 
 /* The kernel's handle, and the card's number */
@@ -35,6 +38,7 @@ struct raw_request {
 };
 
 int raw_open_file(void);
+uint8_t *raw_page(void);
 struct raw_user raw_user_open(void);
 
 struct raw_request raw_get_context(void);
@@ -42,11 +46,11 @@ struct raw_request raw_query_device(void);
 struct raw_request raw_query_port(void);
 struct raw_request raw_alloc_pd(void);
 struct raw_request raw_reg_mr(uint32_t pd, void *page);
-struct raw_request raw_create_cq(uint32_t pdn, uint32_t key, uint32_t cqe);
+struct raw_request raw_create_cq(struct raw_user *user, uint32_t pdn, uint32_t key, uint32_t cqe);
 struct raw_request raw_resize_cq(uint32_t cq, uint32_t key, uint32_t cqe);
-struct raw_request raw_create_srq(uint32_t pd, uint32_t key);
+struct raw_request raw_create_srq(struct raw_user *user);
 struct raw_request raw_query_srq(uint32_t srq);
-struct raw_request raw_create_qp(uint32_t pd, uint32_t cq, uint32_t key);
+struct raw_request raw_create_qp(struct raw_user *user, uint32_t cq);
 struct raw_request raw_query_qp(uint32_t qp);
 
 /* Lay out a request at @place, and return its length there. */
@@ -59,11 +63,11 @@ struct raw_object raw_cq(struct raw_user *user, uint32_t pdn, uint32_t key, uint
 uint32_t raw_srq(struct raw_user *user);
 /* A UD QP in INIT */
 struct raw_object raw_qp(struct raw_user *user, uint32_t cq);
-/* In the error state, each receive doorbell makes one completion. */
+/* In the error state, its first send doorbell makes one completion. */
 struct raw_object raw_failed_qp(struct raw_user *user, uint32_t cq);
-void raw_ring_receive(void *doorbells, uint32_t qpn, uint32_t wqe);
+void raw_ring_send(const struct raw_user *user, uint32_t qpn);
 
-/* Wait for a ring's first entry, and return the address of its WQE. */
+/* Wait for a ring's first entry, and return its QP number. */
 uint32_t raw_first_completion(const uint8_t *ring);
 /* Wait for an event of this type, passing over others. */
 void raw_await_event(struct raw_user *user, enum ibv_event_type type);

@@ -43,6 +43,7 @@ struct tavor_caps {
 	u32 max_srq_wqes;
 	u32 max_cqes;
 	u32 max_wqe_size;
+	u32 max_srq_wqe_size;
 	u32 max_sges;
 	u32 max_group_qps;
 	u32 requester_depth;

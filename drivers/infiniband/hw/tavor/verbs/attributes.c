@@ -69,8 +69,7 @@ static void tavor_attr_set_features(struct ib_device_attr *attr, const struct ta
 	attr->max_sge_rd = sges;
 
 	if (caps->flags & TAVOR_CAP_SRQ) {
-		/* An SRQ's WQEs all have the size of its stride. */
-		u32 list = rounddown_pow_of_two(caps->max_wqe_size) - sizeof(struct tavor_wqe_head);
+		u32 list = caps->max_srq_wqe_size - sizeof(struct tavor_wqe_head);
 
 		attr->max_srq_wr = caps->max_srq_wqes;
 		attr->max_srq_sge = min_t(u32, sges, list / sizeof(struct tavor_wqe_data));

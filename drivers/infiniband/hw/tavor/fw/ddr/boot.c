@@ -67,6 +67,8 @@ static int tavor_ddr_query_memory(struct tavor_fw *fw)
 static void tavor_ddr_parse_limits(struct tavor_caps *caps, const struct tavor_limits_box *box)
 {
 	caps->flags &= ~TAVOR_CAP_CHECKSUMS;
+	/* An SRQ's WQEs all have the size of its stride. */
+	caps->max_srq_wqe_size = rounddown_pow_of_two(caps->max_wqe_size ?: 1);
 	caps->tables[TAVOR_TABLE_MTT] = (struct tavor_limit) {
 		.max = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_SEGMENTS, TAVOR_MAX_LOG_ENTRIES),
 		.reserved = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_RESERVED_SEGMENTS,

@@ -42,6 +42,7 @@ static void tavor_icm_parse_queues(struct tavor_caps *caps, const struct tavor_l
 	caps->max_qp_wqes = tavor_caps_pow2(box->qp, TAVOR_LIM_LOG_QP_WQES, MAX_LOG_QP_WQES);
 	caps->max_srq_wqes = tavor_caps_pow2(box->qp, TAVOR_LIM_LOG_SRQ_WQES, MAX_LOG_SRQ_WQES);
 	caps->max_wqe_size = min(caps->max_wqe_size, recv_size);
+	caps->max_srq_wqe_size = caps->max_wqe_size;
 	caps->max_sges = min(caps->max_sges, be32_get_bits(box->recv_wqe, TAVOR_LIM_SGES));
 }
 
