@@ -2,6 +2,7 @@
 """Checks of the driver and of firmware's commands. They need no link."""
 
 from pyverbs.pyverbs_error import PyverbsError
+from pyverbs.qp import QPAttr
 
 from .cards import DRIVERS, Card, read
 from .outcome import Failed, expect
@@ -38,3 +39,13 @@ def contexts(card: Card) -> str:
                     found.rq_psn),
                    (IBV.QPS_RTS, peer.qp.qp_num, FIRST_PSN, FIRST_PSN))
     return f"{2 * PAIRS} QPs read back as they were set"
+
+
+def flush(card: Card) -> str:
+    """The kernel drains a QP so, and a mem-free card gets no doorbell."""
+    with Device(card) as opened:
+        end = End(opened, card.ports[0], IBV.QPT_RC).start()
+        end.qp.modify(QPAttr(IBV.QPS_ERR), IBV.QP_STATE)
+        end.post_receive(1)
+        end.completion("a receive on a failed QP", IBV.WC_WR_FLUSH_ERR)
+    return "a receive that is posted to a failed QP is flushed"

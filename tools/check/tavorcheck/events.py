@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Checks of interrupts. Their events come from QP transitions, with no link."""
 
+import time
+
 from pyverbs.cq import CQ, CompChannel
 from pyverbs.qp import QP, QPAttr, QPCap, QPInitAttr
 
@@ -11,6 +13,8 @@ from .verbs import DEPTH, IBV, Device, End
 ROUNDS = 4
 #: On an SRQ, these outgrow ib_tavor's first event queue.
 MANY_QPS = 1030
+#: ib_tavor gives the memory back this long after they have gone.
+SHRINK_SECONDS = 5
 
 
 def vectors(card: Card) -> str:
@@ -50,7 +54,10 @@ def events(card: Card) -> str:
 
 
 def growth(card: Card) -> str:
-    """Events still arrive once ib_tavor has moved them to larger queues."""
+    """Events arrive once ib_tavor has moved them to larger queues, and back.
+
+    On a mem-free card the last QP also lies in newly mapped memory.
+    """
     with Device(card) as device:
         if device.limits.max_qp < 2 * MANY_QPS:
             raise Skipped("the card has too few QPs to spare")
@@ -62,4 +69,7 @@ def growth(card: Card) -> str:
         _drain(end)
         end.qp.modify(QPAttr(IBV.QPS_ERR), IBV.QP_STATE)
         device.expect_event(IBV.EVENT_QP_LAST_WQE_REACHED)
-    return f"asynchronous events beside {MANY_QPS} QPs"
+        _drain(End(device, card.ports[0], IBV.QPT_RC).start())
+    time.sleep(SHRINK_SECONDS + 1)
+    events(card)
+    return f"asynchronous events beside {MANY_QPS} QPs, and after them"

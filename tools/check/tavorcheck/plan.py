@@ -15,7 +15,7 @@ from .cards import Card, Port
 from .child import Outcome, Verdict, isolated
 
 CARD_CHECKS: list[Callable[[Card], str]] = [
-    basics.contexts, events.vectors, events.events, events.growth,
+    basics.contexts, basics.flush, events.vectors, events.events, events.growth,
     memory.pages, memory.huge_pages, transports.srq, groups.multicast]
 PORT_CHECKS: list[Callable[[Port], str]] = [
     management.tables, management.qp0, management.qp1, transports.rc,

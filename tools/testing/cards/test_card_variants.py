@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Both kinds of card, with MSI-X or INTx, hidden memory and an IOMMU."""
+"""Every kind of card, with MSI-X or INTx, hidden memory and an IOMMU."""
 
 import re
 
@@ -7,7 +7,8 @@ import pytest
 from helpers import (UNUSUAL_CARDS, labs, pci_address, ping_both_ways, pingpong,
                      transfer)
 
-TYPES = {"5a44": "MT23108", "6278": "MT25208 (MT23108 compat mode)"}
+TYPES = {"5a44": "MT23108", "6278": "MT25208 (MT23108 compat mode)",
+         "6282": "MT25208", "6274": "MT25204", "5e8c": "MT25204"}
 
 
 def pair(msix, hidden, iommu):
@@ -30,7 +31,10 @@ def interrupts(node):
 @labs(msix=pair("on", "off", False), intx_hidden=pair("off", "on", False),
       msix_hidden_iommu=pair("on", "on", True),
       intx_iommu=pair("off", "off", True), unusual=UNUSUAL_CARDS,
-      long=["msix", "intx_hidden", "msix_hidden_iommu", "intx_iommu"])
+      mem_free=dict(iommu=True, card="1:id=5e8c 1:msix=off 1:static-rates=0 "
+                    "2:id=6282 2:vendor=1867 2:local-memory=on"),
+      long=["msix", "intx_hidden", "msix_hidden_iommu", "intx_iommu",
+            "mem_free"])
 @pytest.mark.spoils
 def test_card(lab):
     before = {node: interrupts(node) for node in lab}
@@ -49,7 +53,8 @@ def test_card(lab):
         assert interrupts(node).keys() == {kind}
         assert interrupts(node)[kind] > before[node][kind]
         assert ("resource4" in node.out(f"ls {device}").split()) == \
-            (card.get("ddr-hidden", "off") == "off")
+            ("local-memory" in card if node.kind().mem_free
+             else card.get("ddr-hidden", "off") == "off")
         if lab.config.iommu:
             assert node.out(f"cat {device}/iommu_group/type") == "DMA"
 

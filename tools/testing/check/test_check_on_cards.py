@@ -5,12 +5,12 @@ import json
 import re
 
 import pytest
-from faults import Card, parameters
-from helpers import manual_blocks, wait_port
+from faults import Card, parameters, sinai
+from helpers import labs, manual_blocks, wait_port
 from tavorlab import wait_for
 
 REPORT = "/tmp/report"
-WITHOUT_LINK = {"device", "contexts", "vectors", "events", "growth",
+WITHOUT_LINK = {"device", "contexts", "flush", "vectors", "events", "growth",
                 "tables/1", "tables/2", "counters"}
 ALL = WITHOUT_LINK | {"pages", "huge-pages", "srq", "multicast"} | {
     f"{name}/{port}" for port in (1, 2)
@@ -95,6 +95,19 @@ def test_both_drivers_with_cables_to_another_host(lab):
         assert (set(run.passed), set(run.skipped)) == (ALL - skipped, skipped)
         assert f"ib_{node.driver}" in run.passed["device"]
         assert run.skipped["ipoib/2"] == "ib1 is down"
+
+
+@labs(sinai=sinai.kwargs, arbel=dict(nodes=1, card="id=6282"), long=["arbel"])
+def test_mem_free_card(node, tavor_only):
+    run = check(node)
+    if len(node.kind().ports) == 2:
+        assert set(run.passed) == ALL - {"ipoib/2"}
+    else:
+        assert set(run.passed) == {
+            name for name in ALL if "/2" not in name} - {"cable/1"}
+    node.fault("error-receives-lost")
+    assert_failures(check(node, "flush contexts"), {"flush": "no completion"})
+    node.fault("none")
 
 
 @one_node

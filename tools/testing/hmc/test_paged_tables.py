@@ -7,7 +7,7 @@ import re
 import pytest
 from allocations import only_single_pages
 from card_memory import PAGE, Regions, host_pages, observe, tables
-from faults import Card, mem_free, parameters
+from faults import Card, one_card, parameters, sinai
 from helpers import MIB, labs
 from kernel_log import KernelLog
 from tavorlab import wait_for
@@ -17,7 +17,6 @@ pytestmark = pytest.mark.usefixtures("tavor_only")
 CHUNK_PAGES = 64
 #: The entries of a region this large are aligned to a chunk of their own.
 ALIGNED_PAGES = 16384 + 1
-stock = pytest.mark.lab(nodes=1, card="id=6274")
 
 
 def check_shown_pages(card):
@@ -43,7 +42,7 @@ def free_bytes(node):
         r"(?:nr_free_pages|count:|nr_file_pages) +(\d+)", text)))
 
 
-@stock
+@sinai
 @pytest.mark.parametrize("qps, regions", [
     (3000, 6000),
     pytest.param(50000, 100000, marks=[
@@ -65,7 +64,7 @@ def test_host_memory_comes_back(node, qps, regions):
     check_shown_pages(card)
 
 
-@stock
+@sinai
 def test_region_at_a_chunks_edge_is_not_mapped_each_time(node):
     rounds, log = 60, KernelLog(node)
     with Regions(node, ALIGNED_PAGES) as regions:
@@ -78,7 +77,7 @@ def test_region_at_a_chunks_edge_is_not_mapped_each_time(node):
         wait_for(lambda: host_pages(node) == idle, "the chunk to go")
 
 
-@stock
+@sinai
 def test_refused_mapping_is_a_lack_of_memory(node):
     pages = 2 * ALIGNED_PAGES
     with Regions(node, pages) as regions:
@@ -93,9 +92,9 @@ def test_refused_mapping_is_a_lack_of_memory(node):
     assert Card(node).counter("card_failures") == 0
 
 
-@mem_free
+@sinai
+@pytest.mark.spoils
 def test_card_that_keeps_a_chunk_is_stopped_before_it_is_freed(node, card):
-    """The IOMMU would catch a card that still used the pages."""
     log = KernelLog(node)
     with parameters(node, catas_reset_disable=1):
         with Regions(node, ALIGNED_PAGES) as regions:
@@ -107,8 +106,10 @@ def test_card_that_keeps_a_chunk_is_stopped_before_it_is_freed(node, card):
     card.check_works()
 
 
-@mem_free
+# Not behind an IOMMU, which would make larger pieces of single pages.
+@pytest.mark.lab(**one_card.kwargs, card="id=6274")
 @pytest.mark.leaks
+@pytest.mark.long
 def test_single_pages_will_do(node, card):
     card.unbind()
     before = card.stats()["cmd_MAP_FA"]
@@ -121,7 +122,7 @@ def test_single_pages_will_do(node, card):
 
 
 @labs(small=dict(memory=256), large=dict(memory=17000), long=["small", "large"])
-@stock
+@sinai
 def test_translations_follow_the_hosts_memory(lab, node):
     gibibytes = 64 if lab.config.memory > 16384 else 32
     assert tables(node)["mtt"].size * 8 * PAGE == gibibytes << 30

@@ -8,7 +8,7 @@ from faults import Card
 from helpers import copy_checkout, in_long_run, in_root
 from installation import (ManagerHost, as_owner, boot, checkout, drivers,
                           initramfs_drivers, installed, log, look, manual,
-                          owner, parameter, ping_over_ipoib, release)
+                          owner, parameter, ping_over_ipoib, release, upgraded)
 from tavorlab import layers, wait_for
 
 OUR_FILES = ("find /etc /usr /var/lib/dkms -name '*ib[-_]tavor*' "
@@ -110,6 +110,25 @@ def test_removing_the_package_brings_ib_mthca_back():
     with boot(remove("deb", installed("deb"))) as lab:
         assert initramfs_drivers(lab[1]) == drivers(lab[1]) == ["ib_mthca"]
         ping_over_ipoib(lab)
+
+
+@pytest.mark.long
+def test_upgrade_takes_the_mem_free_cards_with_their_options():
+    stack = upgraded()
+    assert "over (0.1.0)" in log(stack)
+    assert "0.1.0" not in look(stack, OUR_FILES + "; ls /var/lib/dkms/*")
+    with boot(stack, card="2:id=6274") as lab:
+        for node in lab:
+            assert initramfs_drivers(node) == ["ib_tavor"]
+        check_ib_tavor_works(lab)
+
+
+@pytest.mark.long
+def test_one_family_can_stay_with_ib_mthca():
+    stack = layers.add(installed("deb"), "the owner's choice",
+                       as_owner(manual("one-family")))
+    with boot(stack, nodes=1, cards=2, card="id=6278+6282") as lab:
+        assert drivers(lab[1]) == ["ib_tavor", "ib_mthca"]
 
 
 @pytest.mark.long

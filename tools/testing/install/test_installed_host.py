@@ -217,15 +217,10 @@ class TestChoiceOfDriver:
             host.run("set -e\n" + manual(way))
             assert drivers(host) == [driver]
 
-    def test_mem_free_cards_are_left_to_ib_mthca(self, host):
-        """The model has none, so ask as udev would for each."""
-        aliases = [f"pci:v0000{vendor}d0000{device}sv00000000sd00000000"
-                   "bc0Csc06i00" for vendor in ("15B3", "1867")
-                   for device in ("6282", "6274", "5E8C")]
-        assert host.out(f"modprobe -a -R {' '.join(aliases)}").split() == \
-            ["ib_mthca"] * len(aliases)
-        host.run(f"modprobe -b {aliases[0]} && test -d /sys/module/ib_mthca")
-        assert drivers(host) == ["ib_tavor"]
+    def test_every_card_of_ib_mthca_is_ours_too(self, host):
+        ours, theirs = (set(host.out(f"modinfo -F alias {module}").split())
+                        for module in ("ib_tavor", "ib_mthca"))
+        assert ours == theirs and len(ours) == 10
 
     def test_own_options_override_those_of_ib_mthca(self, host):
         host.run("cat >/etc/modprobe.d/test.conf", stdin=(
@@ -240,7 +235,9 @@ class TestChoiceOfDriver:
 
     @pytest.mark.parametrize("line, driver", [
         ("blacklist ib_mthca", "ib_tavor"), ("blacklist ib_tavor", "ib_mthca"),
-        ("options ib_tavor num_qp=1073741824", "ib_mthca")])
+        ("options ib_tavor num_qp=1073741824", "ib_mthca"),
+        ("options ib_tavor drive_ddr=0", "ib_mthca"),
+        ("options ib_tavor drive_mem_free=0", "ib_tavor")])
     def test_owner_can_choose(self, host, line, driver):
         host.run(f"echo {line} >/etc/modprobe.d/test.conf && {COLDPLUG}")
         assert drivers(host) == [driver]

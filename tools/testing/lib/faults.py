@@ -39,6 +39,8 @@ two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
                            iommu=True, quick_card="6282", append=NO_BACK_OFF)
 #: For tests of what only mem-free cards have. They share a boot with two_cpus.
 mem_free = pytest.mark.lab(**two_cpus.kwargs, card="id=6282")
+#: The model notices a page that is freed too early once it has been zeroed.
+sinai = pytest.mark.lab(nodes=1, card="id=6274", append="init_on_free=1")
 two_nodes = pytest.mark.lab(kernel="debug", append=NO_BACK_OFF)
 
 

@@ -18,6 +18,7 @@ from tavorlab import (Config, Lab, base, build, layers, sandbox, sources,
 from tavorlab.errors import Timeout
 
 KERNEL = "6.12"
+FIRST_RELEASE = "d481648"
 PACKAGED = ("Kbuild", "Makefile", "dkms.conf", "drivers", "include", "kunit",
             "tools/check", "tools/packaging", "Documentation/install.rst",
             "Documentation/operating.rst", "Documentation/real-card.rst")
@@ -121,6 +122,16 @@ def installed(way):
     script = (CLONE if way == "dkms" else "") + manual(way)
     return layers.add(owner(), f"the {way} installation", as_owner(script),
                       checkout())
+
+
+def upgraded():
+    """The owner's root with the package of 0.1.0, and then today's."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE], check=True,
+                             cwd=base.CHECKOUT, capture_output=True).stdout
+    old = layers.add(owner(), "the first release", as_owner(
+        "tar -xf release.tar && make deb && apt-get install ./build/*.deb"),
+        {"release.tar": sources.File(archive, False)})
+    return layers.add(old, "the upgrade", as_owner(manual("deb")), checkout())
 
 
 def look(root, script):
@@ -275,7 +286,8 @@ class ManagerHost:
 
     def lose_card(self):
         """Have the driver leave the card off, and wait for OpenSM's end."""
-        self.card.fault("cmd-fail op=SYS_EN count=0; catastrophic")
+        self.card.fault(f"cmd-fail op={self.card.start_command} count=0; "
+                        "catastrophic")
         wait_for(lambda: "left off" in self.node.dmesg(clear=True),
                  "the driver to give up")
         self.node.run("udevadm settle")

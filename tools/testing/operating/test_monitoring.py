@@ -12,7 +12,8 @@ from kernel_consumer import Consumer, End, State, Status, Type, refused
 
 #: For tests that load a driver themselves
 unloaded = pytest.mark.lab(nodes=1, driver="none")
-either_card = labs(pci_x={}, express=dict(card="id=6278"), long=["express"])
+either_card = labs(pci_x={}, express=dict(card="id=6278"),
+                   mem_free=dict(card="id=6274"), long=["express", "mem_free"])
 
 
 def counters(node, port=1):
@@ -22,10 +23,6 @@ def counters(node, port=1):
 def resources(node, kind, owner):
     listed = json.loads(node.out(f"rdma -j resource show {kind} -dd"))
     return [entry for entry in listed if entry["comm"] == owner]
-
-
-def is_express(node):
-    return node.config.card_options(node.number).get("id") == "6278"
 
 
 def driver_log(node):
@@ -98,6 +95,7 @@ def test_outstanding_work_is_counted_all_round_the_ring(node):
             assert outstanding() == 0
 
 
+@pytest.mark.every_card
 def test_counters_follow_the_card(node):
     before, card_before = counters(node), node.stats()["commands"]
     with waiting_server(node):
@@ -106,7 +104,8 @@ def test_counters_follow_the_card(node):
                    for region in resources(node, "mr", "ibv_rc_pingpong"))
     node.fault("event type=ecc")
     node.wait_until("dmesg | grep -q 'corrected an ECC error'")
-    card_after, after = node.stats()["commands"], counters(node, port=2)
+    card_after = node.stats()["commands"]
+    after = counters(node, node.kind().ports[-1])
 
     def rise(name, now=after):
         return now[name] - before[name]
@@ -120,6 +119,7 @@ def test_counters_follow_the_card(node):
         "ls /sys/class/infiniband/mthca0/hw_counters").split()) - {"lifespan"}
 
 
+@pytest.mark.every_card
 def test_tracepoints_give_names(node):
     with tracing(node, "tavor:*") as lines:
         restart_ipoib(node)
@@ -201,12 +201,15 @@ def test_refused_command_is_told_by_name(node):
 @unloaded
 @either_card
 def test_probe_and_devlink_tell_the_identity(node):
-    board, firmware = ("MT_00B0010001", "4.8.200") if is_express(node) \
-        else ("MT_0030000001", "3.5.0")
+    board, firmware, memory = {
+        "5a44": ("MT_0030000001", "3.5.0", "128 MiB of card memory"),
+        "6278": ("MT_00B0010001", "4.8.200", "128 MiB of card memory"),
+        "6274": ("MT_03B0120001", "1.2.0", "tables in host memory")
+    }[node.kind().id]
     node.dmesg(clear=True)
     node.run("modprobe ib_tavor")
     assert driver_log(node) == [f"mthca0: board {board}, firmware {firmware}, "
-                                "128 MiB of card memory, MSI-X"]
+                                f"{memory}, MSI-X"]
     device = f"pci/{pci_address(node)}"
     info = json.loads(node.out(f"devlink -j dev info {device}"))["info"][device]
     assert info["driver"] == "ib_tavor"
@@ -235,7 +238,7 @@ def test_failed_probe_says_what_failed(node, command, step):
 def pci_settings(node, driver, parameters):
     """Whether MSI-X is on, how the interrupts came, and the PCI read size."""
     address = pci_address(node)
-    control = "CAP_EXP+8.w" if is_express(node) else "CAP_PCIX+2.w"
+    control = "CAP_EXP+8.w" if node.kind().express else "CAP_PCIX+2.w"
     saved = node.out(f"setpci -s {address} {control}")
     before = node.stats()
     with node.cables_out():

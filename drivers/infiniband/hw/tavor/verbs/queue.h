@@ -11,9 +11,10 @@
  *
  * From the outside in: the devlink lock, which orders starts and stops; a QP's
  * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the EQ pool's
- * mutex; the translation pool's; a command slot; the command register's mutex. Only
- * spinlocks are taken under the device's flush mutex. Creating and destroying wait
- * for the work queue on which QP event handlers run, so those must do neither.
+ * mutex; the translation pool's, the ICM mutex or that of a process's doorbell
+ * pages; a command slot; the command register's mutex. Only spinlocks are taken
+ * under the device's flush mutex. Creating and destroying wait for the work queue
+ * on which QP event handlers run, so those must do neither.
  *
  * The spinlocks disable interrupts. A vector's lock is held around the consumer's
  * completion handler, and so comes before all others; once the card is stopped,
