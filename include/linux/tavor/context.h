@@ -190,6 +190,8 @@ static_assert(sizeof(struct tavor_eq_context) == 0x40);
 
 struct tavor_mpt_entry {
 	__be32 flags;
+/* As the entry's first byte, makes it invalid. The card may use a cached copy until SYNC_TPT. */
+#define TAVOR_MPT_INVALID		0xf0
 #define TAVOR_MPT_MEMORY_CYCLES		BIT(17)
 #define TAVOR_MPT_REMOTE_ATOMIC		BIT(14)
 #define TAVOR_MPT_REMOTE_WRITE		BIT(13)
@@ -203,7 +205,8 @@ struct tavor_mpt_entry {
 	__be32 pd;
 	__be64 start;
 	__be64 length;
-	__be32 reserved0[3];
+	__be32 local_key;	/* SW2HW_MPT copies it from key */
+	__be32 reserved0[2];
 	__be32 mtt_hi;
 	__be32 mtt_lo;
 	__be32 reserved1[3];

@@ -16,6 +16,7 @@
 #define TAVOR_WQE_UNITS			GENMASK(5, 0)
 
 enum tavor_wqe_opcode {
+	TAVOR_WQE_NOP			= 0x00,
 	/* Not an operation: a receive WQE whose first word is 0 trips an erratum. */
 	TAVOR_WQE_RECEIVE		= 0x01,
 	TAVOR_WQE_WRITE			= 0x08,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* "devlink dev info" and "devlink resource". */
+/* "devlink dev info", "devlink resource", and the health reporter that tries fast registration. */
 
 #include "tavor.h"
 
@@ -118,4 +118,46 @@ int tavor_resources_register(struct tavor_dev *dev)
 void tavor_resources_unregister(struct tavor_dev *dev)
 {
 	devl_resources_unregister(priv_to_devlink(dev));
+}
+
+static int tavor_fast_reg_diagnose(struct devlink_health_reporter *reporter,
+				   struct devlink_fmsg *fmsg, struct netlink_ext_ack *extack)
+{
+	struct tavor_dev *dev = devlink_health_reporter_priv(reporter);
+	struct tavor_fast_report report;
+	int i, err;
+
+	err = tavor_is_up(dev) ? tavor_verbs_try_fast_reg(dev->ib, &report) : -EIO;
+	if (err == -EOPNOTSUPP)
+		NL_SET_ERR_MSG_MOD(extack, "the card has no fast registration; see the kernel log");
+	else if (err == -ENETDOWN)
+		NL_SET_ERR_MSG_MOD(extack, "the trials need an active port");
+	if (err)
+		return err;
+
+	devlink_fmsg_u64_pair_put(fmsg, "syncs", report.syncs);
+	devlink_fmsg_u32_pair_put(fmsg, "sync_ns", report.sync_ns);
+	for (i = 0; i < ARRAY_SIZE(report.trials); i++)
+		devlink_fmsg_string_pair_put(fmsg, report.trials[i].name, report.trials[i].verdict);
+	return 0;
+}
+
+static const struct devlink_health_reporter_ops tavor_fast_reg_reporter_ops = {
+	.name = "fast_reg",
+	.diagnose = tavor_fast_reg_diagnose,
+};
+
+int tavor_fast_reg_reporter_create(struct tavor_dev *dev)
+{
+	if (dev->params.fast_reg)
+		dev->fast_reg_reporter =
+			devlink_health_reporter_create(priv_to_devlink(dev),
+						       &tavor_fast_reg_reporter_ops, dev);
+	return PTR_ERR_OR_ZERO(dev->fast_reg_reporter);
+}
+
+void tavor_fast_reg_reporter_destroy(struct tavor_dev *dev)
+{
+	if (dev->fast_reg_reporter)
+		devlink_health_reporter_destroy(dev->fast_reg_reporter);
 }

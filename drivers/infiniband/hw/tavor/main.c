@@ -118,6 +118,7 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	tavor_health_init(&dev->fw);
 	tavor_hmc_prepare(&dev->hmc);
 	tavor_params_get(&dev->params, &pdev->dev);
+	dev->verbs.wants_fast_reg = dev->params.fast_reg;
 	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
 
 	dev->fw.wq = alloc_workqueue("tavor_%s", WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_PERCPU, 0,
@@ -132,9 +133,12 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = tavor_cmdq_init(&dev->fw);
 	if (err)
 		goto err_pci;
-	err = tavor_recovery_init(dev);
+	err = tavor_fast_reg_reporter_create(dev);
 	if (err)
 		goto err_cmdq;
+	err = tavor_recovery_init(dev);
+	if (err)
+		goto err_reporter;
 
 	/* Before the start, since the card may fail and be reported as soon as it is up. */
 	devlink_register(devlink);
@@ -157,6 +161,8 @@ err_notifier:
 	unregister_pm_notifier(&dev->pm_notifier);
 err_devlink:
 	tavor_stop_and_unregister(dev);
+err_reporter:
+	tavor_fast_reg_reporter_destroy(dev);
 err_cmdq:
 	tavor_cmdq_cleanup(&dev->fw);
 err_pci:
@@ -174,6 +180,7 @@ static void tavor_remove(struct pci_dev *pdev)
 
 	unregister_pm_notifier(&dev->pm_notifier);
 	tavor_stop_and_unregister(dev);
+	tavor_fast_reg_reporter_destroy(dev);
 	tavor_cmdq_cleanup(&dev->fw);
 	tavor_pci_release(&dev->fw);
 	destroy_workqueue(dev->fw.wq);

@@ -51,6 +51,10 @@ bool tavor_drive_mem_free = true;
 module_param_named(drive_mem_free, tavor_drive_mem_free, bool, 0444);
 MODULE_PARM_DESC(drive_mem_free, "take the mem-free cards: 6282, 6274, 5e8c (default: 1)");
 
+static bool fast_reg;
+module_param(fast_reg, bool, 0444);
+MODULE_PARM_DESC(fast_reg, "offer fast registration, for NFS, NVMe, iSER and RDS (default: 0)");
+
 static int msi_x = 1;
 module_param(msi_x, int, 0444);
 MODULE_PARM_DESC(msi_x, "try MSI-X before the shared interrupt line (default: 1)");
@@ -106,6 +110,7 @@ void tavor_params_get(struct tavor_params *params, struct device *dev)
 		dev_warn(dev, "log_mtts_per_seg=%d is not 1 to %d; using %u\n", log_mtts_per_seg,
 			 MAX_LOG_SEGMENT, request->log_segment);
 	}
+	params->fast_reg = fast_reg;
 	params->msi_x = msi_x;
 	params->tune_pci = tune_pci;
 }

@@ -10,6 +10,7 @@
 
 struct tavor_params {
 	struct tavor_request request;
+	bool fast_reg;
 	bool msi_x;
 	bool tune_pci;
 };
@@ -60,6 +61,7 @@ struct tavor_dev {
 	struct tavor_verbs_state verbs;
 	struct tavor_recovery recovery;
 	struct notifier_block pm_notifier;
+	struct devlink_health_reporter *fast_reg_reporter;	/* NULL without fast_reg=1 */
 
 	/* How many start-up steps are done. Those steps set up the fields below. */
 	unsigned int steps;
@@ -96,6 +98,8 @@ void tavor_pci_error_end(struct tavor_dev *dev);
 
 /* devlink.c */
 extern const struct devlink_ops tavor_devlink_ops;
+int tavor_fast_reg_reporter_create(struct tavor_dev *dev);
+void tavor_fast_reg_reporter_destroy(struct tavor_dev *dev);
 int tavor_resources_register(struct tavor_dev *dev);
 void tavor_resources_unregister(struct tavor_dev *dev);
 

@@ -164,8 +164,10 @@ void tavor_cmd_cancel_special_qp(struct tavor_fw *fw, enum tavor_special_qp kind
 int tavor_cmd_mad(struct tavor_fw *fw, const struct tavor_mad_request *request, void *response);
 
 /* cmd_object.c */
+void tavor_encode_mpt(struct tavor_mpt_entry *entry, const struct tavor_mpt_params *params);
 int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_params *params);
 void tavor_cmd_hw2sw_mpt(struct tavor_fw *fw, u32 index);
+void tavor_cmd_sync_tpt(struct tavor_fw *fw);
 int tavor_cmd_sw2hw_cq(struct tavor_fw *fw, u32 cqn, const struct tavor_cq_params *params);
 void tavor_cmd_hw2sw_cq(struct tavor_fw *fw, u32 cqn);
 int tavor_cmd_resize_cq(struct tavor_fw *fw, u32 cqn, u32 entries, u32 key);

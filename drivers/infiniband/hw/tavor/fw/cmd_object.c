@@ -8,9 +8,9 @@
 #include "fw/cmdq.h"
 #include "fw/eq.h"
 
-int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_params *params)
+void tavor_encode_mpt(struct tavor_mpt_entry *entry, const struct tavor_mpt_params *params)
 {
-	struct tavor_mpt_entry entry = {
+	*entry = (struct tavor_mpt_entry) {
 		.flags = cpu_to_be32(TAVOR_MPT_MEMORY_CYCLES | TAVOR_MPT_REGION |
 				     TAVOR_MPT_LOCAL_READ | params->access),
 		.page_shift = cpu_to_be32(params->page_shift - TAVOR_MIN_PAGE_SHIFT),
@@ -21,7 +21,13 @@ int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_p
 		.mtt_hi = cpu_to_be32(upper_32_bits(params->mtt_address)),
 		.mtt_lo = cpu_to_be32(lower_32_bits(params->mtt_address)),
 	};
+}
 
+int tavor_cmd_sw2hw_mpt(struct tavor_fw *fw, u32 index, const struct tavor_mpt_params *params)
+{
+	struct tavor_mpt_entry entry;
+
+	tavor_encode_mpt(&entry, params);
 	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_MPT, index, &entry, sizeof(entry));
 }
 
@@ -32,6 +38,14 @@ void tavor_cmd_hw2sw_mpt(struct tavor_fw *fw, u32 index)
 		.op_mod = TAVOR_HW2SW_NO_OUTPUT,
 		.modifier = index,
 	};
+
+	tavor_cmd_release(fw, &cmd);
+}
+
+/* On return the card has forgotten every MPT entry that the host had made invalid before. */
+void tavor_cmd_sync_tpt(struct tavor_fw *fw)
+{
+	struct tavor_cmd cmd = { .opcode = TAVOR_CMD_SYNC_TPT };
 
 	tavor_cmd_release(fw, &cmd);
 }

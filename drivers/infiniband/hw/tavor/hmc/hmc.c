@@ -297,6 +297,18 @@ int tavor_number_alloc(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 *numb
 	return err;
 }
 
+/* Like tavor_number_alloc(), for two keys that differ in bit 0. The MPT must not be paged. */
+int tavor_key_pair_alloc(struct tavor_hmc *hmc, u32 *number)
+{
+	int err = tavor_id_alloc_pair(&hmc->ids[TAVOR_ID_MPT], number);
+
+	if (err)
+		dev_dbg(hmc->fw->dev, "no two adjacent keys are free\n");
+	trace_tavor_hmc_alloc(hmc->fw->dev, tavor_id_kinds[TAVOR_ID_MPT].name, err ? 0 : *number, 2,
+			      err);
+	return err;
+}
+
 void tavor_number_free(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 number)
 {
 	trace_tavor_hmc_free(hmc->fw->dev, tavor_id_kinds[kind].name, number, 1, 0);

@@ -12,7 +12,7 @@
 #include "hmc/plan.h"
 #include "hmc/pool.h"
 
-/* The most translation entries in one call of &tavor_hmc_ops.write_mtt */
+/* The most translation entries in one call of &tavor_hmc_ops.write_mtt, if it takes a command */
 #define TAVOR_MTT_BATCH	510
 
 /* For tavor_hmc_host_pages(), in place of a table: the memory that firmware has for itself */
@@ -41,6 +41,10 @@ struct tavor_region;
  * @unmap: undoes @map
  * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
  * @make_key: sets both forms of a region's key, from its number
+ * @key_rotation: a key is the word in its MPT entry, rotated left by this much
+ * @expose_mpt: readies the two below; NULL if they always work. See tavor_fast_regions_enable().
+ * @store_mpt: rewrites an invalid MPT entry up to its local key, and makes it valid
+ * @invalidate_mpt: makes an MPT entry invalid
  * @aligned_runs: a region's MTT entries start at a multiple of their count, rounded up
  * @rotation_bytes: if not 0, numbers keep to as few such parts of a table as they can
  */
@@ -51,6 +55,10 @@ struct tavor_hmc_ops {
 	void (*unmap)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 	int (*write_mtt)(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count);
 	void (*make_key)(struct tavor_hmc *hmc, struct tavor_region *region);
+	u32 key_rotation;
+	int (*expose_mpt)(struct tavor_hmc *hmc);
+	void (*store_mpt)(struct tavor_hmc *hmc, u32 index, const struct tavor_mpt_entry *entry);
+	void (*invalidate_mpt)(struct tavor_hmc *hmc, u32 index);
 	bool aligned_runs;
 	u32 rotation_bytes;
 };
@@ -168,6 +176,7 @@ static inline u32 tavor_hmc_uar_context_size(const struct tavor_hmc *hmc)
 /* The rest is only for hmc/ itself. */
 int tavor_hmc_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 void tavor_hmc_unmap(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
+int tavor_key_pair_alloc(struct tavor_hmc *hmc, u32 *number);
 
 static inline const struct tavor_table *tavor_hmc_table(const struct tavor_hmc *hmc,
 							enum tavor_table_id id)

@@ -133,6 +133,22 @@ int tavor_id_alloc(struct tavor_ids *ids, u32 *number)
 	return full ? -ENOMEM : 0;
 }
 
+/* Allocates an even index and the next, where upper bits are drawn. Each is freed by itself. */
+int tavor_id_alloc_pair(struct tavor_ids *ids, u32 *number)
+{
+	unsigned long flags, index;
+
+	spin_lock_irqsave(&ids->lock, flags);
+	index = bitmap_find_next_zero_area(ids->taken, ids->count, ids->reserved, 2, 1);
+	if (index < ids->count) {
+		bitmap_set(ids->taken, index, 2);
+		WRITE_ONCE(ids->used, ids->used + 2);
+		*number = tavor_id_random_number(ids, index);
+	}
+	spin_unlock_irqrestore(&ids->lock, flags);
+	return index < ids->count ? 0 : -ENOMEM;
+}
+
 void tavor_id_free(struct tavor_ids *ids, u32 number)
 {
 	u32 index = tavor_id_index(ids, number);

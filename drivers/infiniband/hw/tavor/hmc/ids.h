@@ -28,6 +28,7 @@ int tavor_ids_init(struct tavor_ids *ids, u32 count, u32 reserved, u32 number_bi
 void tavor_ids_continue(struct tavor_ids *ids, u8 generation);
 void tavor_ids_cleanup(struct tavor_ids *ids);
 int tavor_id_alloc(struct tavor_ids *ids, u32 *number);
+int tavor_id_alloc_pair(struct tavor_ids *ids, u32 *number);
 void tavor_id_free(struct tavor_ids *ids, u32 number);
 
 static inline u32 tavor_id_index(const struct tavor_ids *ids, u32 number)

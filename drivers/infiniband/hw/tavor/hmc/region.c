@@ -6,7 +6,7 @@
 
 #include "hmc/region.h"
 
-static int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pages)
+int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pages)
 {
 	u64 segments = DIV_ROUND_UP_ULL(pages, tavor_pages_per_segment(hmc));
 	int err;
@@ -25,17 +25,12 @@ static int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pag
 	return err;
 }
 
-static void tavor_mtt_free(struct tavor_hmc *hmc, const struct tavor_run *run)
+void tavor_mtt_free(struct tavor_hmc *hmc, const struct tavor_run *run)
 {
 	trace_tavor_hmc_free(hmc->fw->dev, tavor_table_name(TAVOR_TABLE_MTT), run->first,
 			     run->count, 0);
 	tavor_hmc_unmap(hmc, TAVOR_TABLE_MTT, run->first, run->count);
 	tavor_pool_free(&hmc->pool, run);
-}
-
-static u64 tavor_mtt_address(const struct tavor_hmc *hmc, const struct tavor_run *run)
-{
-	return tavor_table_address(tavor_hmc_table(hmc, TAVOR_TABLE_MTT), run->first);
 }
 
 static int tavor_region_alloc_key(struct tavor_hmc *hmc, struct tavor_region *region)

@@ -51,6 +51,15 @@ int tavor_queue_memory_alloc(struct tavor_hmc *hmc, struct tavor_queue_memory *m
 			     size_t size, u32 pdn, u32 access);
 void tavor_queue_memory_free(struct tavor_hmc *hmc, struct tavor_queue_memory *memory);
 
+/* These three are only for hmc/ itself. */
+int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pages);
+void tavor_mtt_free(struct tavor_hmc *hmc, const struct tavor_run *run);
+
+static inline u64 tavor_mtt_address(const struct tavor_hmc *hmc, const struct tavor_run *run)
+{
+	return tavor_table_address(tavor_hmc_table(hmc, TAVOR_TABLE_MTT), run->first);
+}
+
 static inline void tavor_region_add_page(struct tavor_page_writer *writer, dma_addr_t page)
 {
 	/* A page too many would land in another region's run. The commit refuses it. */

@@ -5,17 +5,19 @@
 #include <trace/events/tavor.h>
 
 #include "verbs/cq_poll.h"
+#include "verbs/fast_reg.h"
 
 #define OPERATION(code, ...)	{ .opcode = IB_WC_##code & ~IB_WC_RECV, __VA_ARGS__ }
 
 const struct tavor_cqe_operation tavor_send_operations[TAVOR_CQE_OPERATION + 1] = {
+	[TAVOR_WQE_NOP]		 = OPERATION(SEND, .is_rare = true),
 	[TAVOR_WQE_WRITE]	 = OPERATION(RDMA_WRITE),
 	[TAVOR_WQE_WRITE_IMM]	 = OPERATION(RDMA_WRITE, .flags = IB_WC_WITH_IMM),
 	[TAVOR_WQE_SEND]	 = OPERATION(SEND),
 	[TAVOR_WQE_SEND_IMM]	 = OPERATION(SEND, .flags = IB_WC_WITH_IMM),
 	[TAVOR_WQE_READ]	 = OPERATION(RDMA_READ),
-	[TAVOR_WQE_COMPARE_SWAP] = OPERATION(COMP_SWAP, .length = sizeof(u64)),
-	[TAVOR_WQE_FETCH_ADD]	 = OPERATION(FETCH_ADD, .length = sizeof(u64)),
+	[TAVOR_WQE_COMPARE_SWAP] = OPERATION(COMP_SWAP, .is_rare = true),
+	[TAVOR_WQE_FETCH_ADD]	 = OPERATION(FETCH_ADD, .is_rare = true),
 };
 
 const struct tavor_cqe_operation tavor_recv_operations[TAVOR_CQE_OPERATION + 1] = {
@@ -48,6 +50,23 @@ static enum ib_wc_status tavor_syndrome_to_status(u8 syndrome)
 
 	return syndrome < ARRAY_SIZE(statuses) && statuses[syndrome] ?
 		statuses[syndrome] : IB_WC_GENERAL_ERR;
+}
+
+/* Retires the request that a send's CQE names and fills in @wc, unless the CQE is stray. */
+bool tavor_complete_rare_send(struct tavor_wq *wq, const struct tavor_cqe *cqe, struct ib_wc *wc)
+{
+	u8 opcode = cqe->opcode & TAVOR_CQE_OPERATION;
+	u32 counter;
+
+	if (!tavor_wq_find(wq, tavor_cqe_wqe(cqe), true, &counter))
+		return false;
+
+	tavor_wc_success(wc, wq, &tavor_send_operations[opcode], true);
+	wc->byte_len = opcode == TAVOR_WQE_NOP ? 0 : sizeof(u64);
+	if (opcode == TAVOR_WQE_NOP && wq->qp->gate)
+		wc->opcode = tavor_gate_slot(wq->qp->gate, counter)->completion;
+	wc->wr_id = tavor_wq_retire(wq, counter);
+	return true;
 }
 
 /* Retires the request that an error CQE names and fills in @wc, unless the CQE is stray. */

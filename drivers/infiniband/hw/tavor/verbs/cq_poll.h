@@ -17,7 +17,7 @@ enum tavor_cqe_outcome {
 struct tavor_cqe_operation {
 	u8 opcode;		/* enum ib_wc_opcode, without IB_WC_RECV */
 	u8 flags;		/* IB_WC_* */
-	u8 length;		/* if not 0, in place of the CQE's */
+	bool is_rare;		/* an atomic or a NOP, of which the CQE does not tell all */
 } __aligned(4);
 
 typedef enum tavor_cqe_outcome tavor_error_cqe_fn(struct tavor_cq *cq, struct tavor_cqe *cqe,
@@ -29,6 +29,7 @@ typedef int tavor_recv_flags_fn(const struct tavor_cqe *cqe);
 /* cq_poll.c */
 extern const struct tavor_cqe_operation tavor_send_operations[TAVOR_CQE_OPERATION + 1];
 extern const struct tavor_cqe_operation tavor_recv_operations[TAVOR_CQE_OPERATION + 1];
+bool tavor_complete_rare_send(struct tavor_wq *wq, const struct tavor_cqe *cqe, struct ib_wc *wc);
 bool tavor_complete_error(struct tavor_wq *wq, const struct tavor_cqe *cqe, struct ib_wc *wc);
 enum tavor_cqe_outcome __cold tavor_poll_stray(struct tavor_cq *cq, struct tavor_cqe *cqe,
 					       struct ib_wc *wc, tavor_error_cqe_fn *error_cqe);
@@ -113,11 +114,13 @@ static __always_inline bool tavor_complete_send(struct tavor_cq *cq, const struc
 		&tavor_send_operations[cqe->opcode & TAVOR_CQE_OPERATION];
 	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, true);
 
+	if (unlikely(operation->is_rare))
+		return tavor_complete_rare_send(wq, cqe, wc);
 	if (unlikely(!tavor_retire_wqe(wq, tavor_cqe_wqe(cqe), true, &wc->wr_id)))
 		return false;
 
 	tavor_wc_success(wc, wq, operation, true);
-	wc->byte_len = operation->length ?: be32_to_cpu(cqe->length);
+	wc->byte_len = be32_to_cpu(cqe->length);
 	return true;
 }
 

@@ -18,9 +18,11 @@
 #define TAVOR_MAX_GUIDS		32
 
 struct tavor_cq;
+struct tavor_fast_reg;
 struct tavor_qp;
 struct tavor_record;
 struct tavor_ucontext;
+struct tavor_wqe_head;
 
 /**
  * struct tavor_verbs_ops - what a family of cards does in its own way in this layer
@@ -31,6 +33,8 @@ struct tavor_ucontext;
  * @record_get: sets up a doorbell record of a queue; NULL if the card has none
  * @record_put: undoes @record_get
  * @init_wqes: writes the parts of a new kernel QP's WQEs that no request changes
+ * @link_bits: what the second word of every link between sends has set
+ * @commit_send: its tavor_commit_send_fn, for the slow paths of posting
  * @cq_update_ci: tells the card a kernel CQ's consumer index
  * @cq_arm: arms a kernel CQ for IB_CQ_SOLICITED or IB_CQ_NEXT_COMP
  * @cq_ack_event: lets a CQ that has raised a completion event be armed again
@@ -48,6 +52,8 @@ struct tavor_verbs_ops {
 	void (*record_put)(struct tavor_ibdev *ib, struct tavor_ucontext *context,
 			   struct tavor_record *record);
 	void (*init_wqes)(struct tavor_qp *qp);
+	u32 link_bits;
+	void (*commit_send)(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
 	void (*cq_update_ci)(struct tavor_cq *cq);
 	void (*cq_arm)(struct tavor_cq *cq, u32 kind);
 	void (*cq_ack_event)(struct tavor_cq *cq);
@@ -96,6 +102,7 @@ struct tavor_ibdev {
 	struct tavor_verbs_state *state;
 	struct tavor_listener listener;
 	struct tavor_flush flush;
+	struct tavor_fast_reg *fast;	/* NULL unless the device offers fast registration */
 
 	/* For event handlers, by table index. tavor_object_hide() removes an entry safely. */
 	struct xarray qps;
@@ -139,6 +146,7 @@ struct tavor_mr {
 	struct ib_mr ibmr;
 	struct tavor_region region;
 	struct ib_umem *umem;
+	bool is_fast;		/* it is part of a struct tavor_fast_mr */
 };
 
 struct tavor_ah {
@@ -240,6 +248,7 @@ bool tavor_pdn_hold(struct tavor_ucontext *context, u32 pdn);
 void tavor_pdn_release(struct tavor_ucontext *context, u32 pdn);
 
 /* mr.c */
+u32 tavor_mpt_access(int access);
 struct ib_mr *tavor_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				struct ib_dmah *dmah, struct ib_udata *udata);

@@ -3,9 +3,9 @@
 
 #include <rdma/ib_umem.h>
 
-#include "verbs/device.h"
+#include "verbs/fast_reg.h"
 
-static u32 tavor_mpt_access(int access)
+u32 tavor_mpt_access(int access)
 {
 	return (access & IB_ACCESS_LOCAL_WRITE ? TAVOR_MPT_LOCAL_WRITE : 0) |
 	       (access & IB_ACCESS_REMOTE_READ ? TAVOR_MPT_REMOTE_READ : 0) |
@@ -113,6 +113,11 @@ struct ib_mr *tavor_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 int tavor_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct tavor_mr *mr = to_mr(ibmr);
+
+	if (mr->is_fast) {
+		tavor_fast_mr_destroy(to_fast_mr(ibmr));
+		return 0;
+	}
 
 	tavor_region_destroy(to_ibdev(ibmr->device)->hmc, &mr->region);
 	ib_umem_release(mr->umem);

@@ -22,12 +22,22 @@ enum tavor_wr_error {
 	TAVOR_WR_BAD_ATOMIC		= -7,
 	TAVOR_WR_BAD_PKEY_INDEX		= -8,
 	TAVOR_WR_CARD_STOPPED		= -9,
+	TAVOR_WR_EMPTY_INVALIDATE	= -10,
+	TAVOR_WR_BAD_REGION		= -11,
+	TAVOR_WR_BAD_KEY		= -12,
+	TAVOR_WR_BAD_RANGE		= -13,
+	TAVOR_WR_BAD_ACCESS		= -14,
+	TAVOR_WR_BAD_FENCE		= -15,
 };
 
 /* post.c */
 int __cold tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,
 			   enum tavor_wr_error error);
 int tavor_put_inline_or_fenced(const struct tavor_qp *qp, void *list, const struct ib_send_wr *wr);
+int tavor_build_send_with_invalidate(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+				     const struct ib_send_wr *wr);
+int tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, int built,
+			 const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr, int error);
 int tavor_build_datagram_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 				const struct ib_send_wr *wr, struct tavor_path *av);
 

@@ -85,7 +85,7 @@ static __always_inline int tavor_build_connected(struct tavor_qp *qp, struct tav
 	if (tavor_wr_is_send(opcode))
 		return tavor_finish_wqe(qp, wqe, fixed, wr);
 	if (unlikely(opcode > qp->max_opcode))
-		return TAVOR_WR_BAD_OPCODE;
+		return tavor_build_send_with_invalidate(qp, wqe, wr);
 
 	fixed += TAVOR_UNITS_OF(remote);
 	if (likely(opcode <= IB_WR_RDMA_READ)) {
@@ -134,9 +134,8 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 		int units = likely(count < room) ? build(qp, slot->wqe, wr) : tavor_wq_error(sq);
 
 		if (unlikely(units < 0)) {
-			err = tavor_refuse_wr(qp->ibqp.device, "SQ", qp->qpn, wr->wr_id, units);
-			*bad_wr = wr;
-			break;
+			err = tavor_post_send_rest(qp, previous, count, wr, bad_wr, units);
+			goto unlock;
 		}
 
 		slot->wr_id = wr->wr_id;
@@ -147,6 +146,7 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 
 	if (likely(count))
 		commit(qp, previous, head + count);
+unlock:
 	spin_unlock_irqrestore(&sq->lock, flags);
 	return err;
 }

@@ -4,7 +4,7 @@
  * out as libmthca has worked it out, since it has already laid out its buffer.
  */
 
-#include "verbs/post.h"
+#include "verbs/fast_reg.h"
 
 /* The bytes of a send WQE that are not for its gather list */
 static u32 tavor_send_overhead(enum ib_qp_type type)
@@ -146,26 +146,34 @@ int tavor_qp_queues_alloc(struct tavor_qp *qp)
 	err = tavor_queue_memory_alloc(ib->hmc, &qp->memory,
 				       qp->sq_start + (tavor_wq_size(sq) << sq->shift),
 				       to_pd(qp->ibqp.pd)->pdn, 0);
-	if (err) {
-		kvfree(qp->slots);
-		return err;
-	}
+	if (err)
+		goto err_slots;
 
 	qp->wqe_key = qp->memory.region.key;
 	qp->max_opcode = tavor_qp_max_opcode(qp);
 	tavor_wq_init(qp, rq, qp->slots, 0);
 	tavor_wq_init(qp, sq, qp->slots + tavor_wq_size(rq), qp->sq_start);
 	ib->ops->init_wqes(qp);
+	err = tavor_gate_create(qp);
+	if (err)
+		goto err_memory;
 
 	tavor_cq_add_queue(to_cq(qp->ibqp.send_cq), sq);
 	tavor_cq_add_queue(to_cq(qp->ibqp.recv_cq), rq);
 	return 0;
+
+err_memory:
+	tavor_queue_memory_free(ib->hmc, &qp->memory);
+err_slots:
+	kvfree(qp->slots);
+	return err;
 }
 
 void tavor_qp_queues_free(struct tavor_qp *qp)
 {
 	tavor_cq_remove_queue(to_cq(qp->ibqp.recv_cq), &qp->rq);
 	tavor_cq_remove_queue(to_cq(qp->ibqp.send_cq), &qp->sq);
+	tavor_gate_destroy(qp);
 	tavor_queue_memory_free(to_ibdev(qp->ibqp.device)->hmc, &qp->memory);
 	kvfree(qp->slots);
 }
@@ -174,7 +182,7 @@ static void tavor_wq_set_open(struct tavor_wq *wq, bool open)
 {
 	spin_lock_irq(&wq->lock);
 	wq->open = open;
-	wq->capacity = open ? wq->depth : 0;
+	tavor_wq_hold(wq, open ? wq->held : 0);
 	spin_unlock_irq(&wq->lock);
 }
 

@@ -13,8 +13,8 @@
  * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the EQ pool's
  * mutex; the translation pool's, the ICM mutex or that of a process's doorbell
  * pages; a command slot; the command register's mutex. Only spinlocks are taken
- * under the device's flush mutex. Creating and destroying wait for the work queue
- * on which QP event handlers run, so those must do neither.
+ * under the device's flush mutex and fast registration's. Creating and destroying
+ * wait for the work queue on which QP event handlers run, so those must do neither.
  *
  * The spinlocks disable interrupts. A vector's lock is held around the consumer's
  * completion handler, and so comes before all others; once the card is stopped,
@@ -22,7 +22,8 @@
  * posting. A CQ's lock covers polling, arming and the tail of each queue
  * that completes on it, and comes before an SRQ's lock. On a QP's own queues,
  * posting and polling share no lock. Only a QP's reset takes the queue's lock
- * under the CQ's. The flush's spinlock, which guards its lists, is the innermost.
+ * under the CQ's. The flush's spinlock, which guards its lists, and that of fast
+ * registration are the innermost.
  */
 
 /*
@@ -59,6 +60,7 @@ struct tavor_qp {
 	struct tavor_wq rq;
 	struct tavor_record records[2];		/* for TAVOR_RQ and TAVOR_SQ */
 	struct tavor_wq_slot *slots;
+	struct tavor_gate *gate;	/* if it can do fast registration */
 	struct tavor_queue_memory memory;
 	u32 sq_start;		/* the send queue's address; the receive queue's is 0 */
 	u32 qpn;		/* the card's number, also for QP0 and QP1 */

@@ -4,7 +4,7 @@
 #include <linux/module.h>
 #include <rdma/mthca-abi.h>
 
-#include "verbs/queue.h"
+#include "verbs/fast_reg.h"
 
 #define DEFAULT_NAME	"mthca%d"
 
@@ -14,7 +14,11 @@ static_assert(sizeof_field(struct tavor_verbs_state, description) == IB_DEVICE_N
 /* Runs before the core's clients hear of the device, and so before any port can come up. */
 static int tavor_enable_driver(struct ib_device *ibdev)
 {
-	tavor_device_events_enable(to_ibdev(ibdev));
+	struct tavor_ibdev *ib = to_ibdev(ibdev);
+
+	tavor_device_events_enable(ib);
+	if (ib->state->wants_fast_reg)
+		tavor_fast_reg_start(ib);
 	return 0;
 }
 
@@ -27,6 +31,7 @@ static const struct ib_device_ops tavor_ops = {
 
 	.alloc_hw_device_stats = tavor_alloc_counters,
 	.alloc_hw_port_stats = tavor_alloc_port_counters,
+	.alloc_mr = tavor_alloc_mr,
 	.alloc_pd = tavor_alloc_pd,
 	.alloc_ucontext = tavor_alloc_ucontext,
 	.attach_mcast = tavor_attach_mcast,
@@ -47,6 +52,7 @@ static const struct ib_device_ops tavor_ops = {
 	.get_dma_mr = tavor_get_dma_mr,
 	.get_hw_stats = tavor_read_counters,
 	.get_port_immutable = tavor_get_port_immutable,
+	.map_mr_sg = tavor_map_mr_sg,
 	.mmap = tavor_mmap,
 	.modify_device = tavor_modify_device,
 	.modify_port = tavor_modify_port,
@@ -161,6 +167,7 @@ static int tavor_ibdev_register(struct tavor_ibdev *ib)
 static void tavor_ibdev_free(struct tavor_ibdev *ib)
 {
 	tavor_events_listen(ib->fw, NULL);
+	tavor_fast_reg_destroy(ib->fast);
 	tavor_flush_cleanup(ib);
 	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->cqs) || !xa_empty(&ib->srqs));
 	kvfree(ib->qp_slots);

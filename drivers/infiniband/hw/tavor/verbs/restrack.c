@@ -35,7 +35,7 @@ static u32 tavor_wq_outstanding(const struct tavor_wq *wq)
 	/* No lock is held, so read the tail first: it could pass a head that was read earlier. */
 	u32 tail = smp_load_acquire(&wq->tail);
 
-	return min(tavor_wq_head(wq) - tail, wq->depth);
+	return min(tavor_wq_head(wq) - tail + READ_ONCE(wq->held), wq->depth);
 }
 
 int tavor_describe_qp(struct sk_buff *msg, struct ib_qp *ibqp)

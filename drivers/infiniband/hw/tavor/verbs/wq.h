@@ -34,7 +34,8 @@ struct tavor_wq {
 	spinlock_t lock;
 	u32 head;
 	bool open;		/* the QP's state allows posting */
-	u32 capacity;		/* depth while open, and otherwise 0 */
+	u32 held;		/* requests from head on that the QP's gate holds back */
+	u32 capacity;		/* depth while open and none is held, and otherwise 0 */
 	struct tavor_wqe_head *last;	/* the WQE before head, which will link to the next */
 	/* holds the link to a new chain until the chain is whole */
 	struct tavor_wqe_head first_link;
@@ -64,6 +65,19 @@ static inline int tavor_wq_room(const struct tavor_wq *wq)
 	lockdep_assert_held(&wq->lock);
 	/* Pairs with the release in tavor_wq_retire(). */
 	return smp_load_acquire(&wq->tail) + wq->capacity - wq->head;
+}
+
+/* How many requests a queue with a gate has room for, whatever its state */
+static inline u32 tavor_wq_unused(const struct tavor_wq *wq)
+{
+	return tavor_wq_room(wq) - wq->capacity + wq->depth - wq->held;
+}
+
+static inline void tavor_wq_hold(struct tavor_wq *wq, u32 held)
+{
+	lockdep_assert_held(&wq->lock);
+	WRITE_ONCE(wq->held, held);
+	wq->capacity = wq->open && !held ? wq->depth : 0;
 }
 
 /* Makes the requests before @head outstanding. @last is the WQE of the last of them. */

@@ -9,7 +9,8 @@
 
 /* What tavor_hmc.priv points to */
 struct tavor_ddr_hmc {
-	/* The two tables that the host writes, in BAR 4. NULL for one that is not mapped. */
+	/* The tables that the host writes, in BAR 4. NULL for one that is not mapped. */
+	void __iomem *mpt;
 	void __iomem *mtt;
 	void __iomem *avs;
 	struct dma_pool *host_avs;

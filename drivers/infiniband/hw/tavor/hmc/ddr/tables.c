@@ -36,6 +36,8 @@ static void tavor_ddr_hmc_cleanup(struct tavor_hmc *hmc)
 {
 	struct tavor_ddr_hmc *ddr = hmc->priv;
 
+	if (ddr->mpt)
+		pci_iounmap(hmc->fw->pdev, ddr->mpt);
 	if (ddr->mtt)
 		pci_iounmap(hmc->fw->pdev, ddr->mtt);
 	if (ddr->avs)
@@ -91,9 +93,47 @@ static void tavor_ddr_make_key(struct tavor_hmc *hmc, struct tavor_region *regio
 	region->key = region->number;
 }
 
+static int tavor_ddr_expose_mpt(struct tavor_hmc *hmc)
+{
+	struct tavor_ddr_hmc *ddr = hmc->priv;
+
+	if (!ddr->mtt)
+		return -EOPNOTSUPP;
+	ddr->mpt = tavor_ddr_iomap_table(hmc, TAVOR_TABLE_MPT);
+	return ddr->mpt ? 0 : -ENOMEM;
+}
+
+static struct tavor_mpt_entry __iomem *tavor_ddr_mpt_entry(struct tavor_hmc *hmc, u32 index)
+{
+	struct tavor_ddr_hmc *ddr = hmc->priv;
+
+	return ddr->mpt + index * tavor_hmc_table(hmc, TAVOR_TABLE_MPT)->entry_size;
+}
+
+static void tavor_ddr_store_mpt(struct tavor_hmc *hmc, u32 index,
+				const struct tavor_mpt_entry *entry)
+{
+	struct tavor_mpt_entry __iomem *target = tavor_ddr_mpt_entry(hmc, index);
+
+	iowrite32be(be32_to_cpu(entry->page_shift), &target->page_shift);
+	iowrite32be(be32_to_cpu(entry->key), &target->key);
+	tavor_write64be(be64_to_cpu(entry->start), &target->start);
+	tavor_write64be(be64_to_cpu(entry->length), &target->length);
+	iowrite32be(be32_to_cpu(entry->key), &target->local_key);
+	iowrite32be(be32_to_cpu(entry->flags), &target->flags);
+}
+
+static void tavor_ddr_invalidate_mpt(struct tavor_hmc *hmc, u32 index)
+{
+	iowrite8(TAVOR_MPT_INVALID, tavor_ddr_mpt_entry(hmc, index));
+}
+
 const struct tavor_hmc_ops tavor_ddr_hmc_ops = {
 	.init = tavor_ddr_hmc_init,
 	.cleanup = tavor_ddr_hmc_cleanup,
 	.write_mtt = tavor_ddr_write_mtt,
 	.make_key = tavor_ddr_make_key,
+	.expose_mpt = tavor_ddr_expose_mpt,
+	.store_mpt = tavor_ddr_store_mpt,
+	.invalidate_mpt = tavor_ddr_invalidate_mpt,
 };

@@ -140,6 +140,38 @@ static void tavor_icm_make_key(struct tavor_hmc *hmc, struct tavor_region *regio
 	region->key = rol32(word, TAVOR_KEY_ROTATION);
 }
 
+static struct tavor_mpt_entry *tavor_icm_mpt_entry(struct tavor_hmc *hmc, u32 index)
+{
+	u64 offset = (u64)index * tavor_hmc_table(hmc, TAVOR_TABLE_MPT)->entry_size;
+	u32 room;
+
+	return tavor_icm_table_at(hmc->priv, TAVOR_TABLE_MPT, offset, &room);
+}
+
+static void tavor_icm_store_mpt(struct tavor_hmc *hmc, u32 index,
+				const struct tavor_mpt_entry *entry)
+{
+	struct tavor_mpt_entry *target = tavor_icm_mpt_entry(hmc, index);
+
+	target->page_shift = entry->page_shift;
+	target->key = entry->key;
+	target->start = entry->start;
+	target->length = entry->length;
+	target->local_key = entry->key;
+	/* The card may read the entry at any time, and its translations once it is valid. */
+	dma_wmb();
+	WRITE_ONCE(target->flags, entry->flags);
+	/* A WQE that uses the key can be fetched without a doorbell. */
+	dma_wmb();
+}
+
+static void tavor_icm_invalidate_mpt(struct tavor_hmc *hmc, u32 index)
+{
+	WRITE_ONCE(*(u8 *)tavor_icm_mpt_entry(hmc, index), TAVOR_MPT_INVALID);
+	/* Another CPU may send the SYNC_TPT. */
+	wmb();
+}
+
 const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.init = tavor_icm_hmc_init,
 	.cleanup = tavor_icm_hmc_cleanup,
@@ -147,6 +179,9 @@ const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.unmap = tavor_icm_unmap,
 	.write_mtt = tavor_icm_write_mtt,
 	.make_key = tavor_icm_make_key,
+	.key_rotation = TAVOR_KEY_ROTATION,
+	.store_mpt = tavor_icm_store_mpt,
+	.invalidate_mpt = tavor_icm_invalidate_mpt,
 	/* The only drivers to have used this family's MTT did so. */
 	.aligned_runs = true,
 	.rotation_bytes = TAVOR_ICM_CHUNK_SIZE,

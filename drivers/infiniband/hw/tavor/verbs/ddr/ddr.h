@@ -28,6 +28,7 @@ u32 tavor_ddr_cq_resized_ci(const struct tavor_cq *cq, u32 backlog);
 
 /* post_send.c */
 void tavor_ddr_init_send_wqes(struct tavor_qp *qp);
+void tavor_ddr_commit_send_slow(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
 int tavor_ddr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			const struct ib_send_wr **bad_wr);
 

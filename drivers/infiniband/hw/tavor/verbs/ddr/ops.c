@@ -31,6 +31,7 @@ const struct tavor_verbs_ops tavor_ddr_verbs_ops = {
 	/* Delaying the doorbell by more entries saves nothing that shows. */
 	.max_cq_spare = 64,
 	.init_wqes = tavor_ddr_init_wqes,
+	.commit_send = tavor_ddr_commit_send_slow,
 	.cq_update_ci = tavor_ddr_cq_update_ci,
 	.cq_arm = tavor_ddr_cq_arm,
 	.cq_ack_event = tavor_ddr_cq_ack_event,

@@ -67,6 +67,11 @@ static __always_inline void tavor_ddr_commit_send(struct tavor_qp *qp, struct ta
 					be32_get_bits(size, TAVOR_LINK_FENCE));
 }
 
+void tavor_ddr_commit_send_slow(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head)
+{
+	tavor_ddr_commit_send(qp, last, head);
+}
+
 /* Each transport has its own copy of the loop, so the loop never tests the QP type. */
 static noinline int tavor_ddr_post_connected(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					     const struct ib_send_wr **bad_wr)

@@ -59,6 +59,7 @@ u32 tavor_icm_cq_resized_ci(const struct tavor_cq *cq, u32 backlog);
 /* post_send.c */
 int tavor_icm_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int tavor_icm_destroy_ah(struct ib_ah *ibah, u32 flags);
+void tavor_icm_commit_send_slow(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
 int tavor_icm_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			const struct ib_send_wr **bad_wr);
 

@@ -72,6 +72,11 @@ static __always_inline void tavor_icm_commit_send(struct tavor_qp *qp, struct ta
 		tavor_icm_ring_batches(qp, first, head);
 }
 
+void tavor_icm_commit_send_slow(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head)
+{
+	tavor_icm_commit_send(qp, last, head);
+}
+
 /* Each transport has its own copy of the loop, so the loop never tests the QP type. */
 static noinline int tavor_icm_post_connected(struct tavor_qp *qp, const struct ib_send_wr *wr,
 					     const struct ib_send_wr **bad_wr)
