@@ -19,7 +19,7 @@
 #define MAX_LINE	SZ_64K
 #define MAX_PAIRS	48
 
-enum kind { KIND_PD, KIND_CQ, KIND_SRQ, KIND_QP, KIND_AH };
+enum kind { KIND_PD, KIND_CQ, KIND_SRQ, KIND_QP, KIND_AH, KIND_MR };
 
 /* Logged like an enum ib_event_type, for each call of a completion handler */
 #define EVENT_COMPLETION	255
@@ -47,6 +47,7 @@ struct object {
 		struct ib_srq *srq;
 		struct ib_qp *qp;
 		struct ib_ah *ah;
+		struct ib_mr *fast_mr;
 	};
 
 	/* A PD has a buffer. The work of its QPs and SRQs names offsets in it. */
@@ -119,6 +120,7 @@ int verb_cq(struct session *session);
 int verb_srq(struct session *session);
 int verb_qp(struct session *session);
 int verb_ah(struct session *session);
+int verb_mr(struct session *session);
 int verb_destroy(struct session *session);
 int verb_store(struct session *session, struct object *pd);
 int verb_load(struct session *session, struct object *pd);
@@ -135,6 +137,10 @@ int verb_multicast(struct session *session, struct object *qp);
 int verb_query_ah(struct session *session, struct object *ah);
 int verb_limit(struct session *session, struct object *srq);
 int verb_query_srq(struct session *session, struct object *srq);
+
+/* regions.c */
+int verb_map(struct session *session, struct object *mr);
+int verb_churn(struct session *session, struct object *qp);
 
 /* work.c */
 void work_init(void);

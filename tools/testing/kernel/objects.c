@@ -191,6 +191,21 @@ static int make_ah(struct session *session, struct object *object)
 	return PTR_ERR_OR_ZERO(object->ah);
 }
 
+static int make_mr(struct session *session, struct object *object)
+{
+	object->fast_mr = ib_alloc_mr(object->domain->pd, get(session, "type"),
+				      get(session, "pages"));
+	if (IS_ERR(object->fast_mr))
+		return PTR_ERR(object->fast_mr);
+	put(session, "key", object->fast_mr->rkey);
+	return 0;
+}
+
+int verb_mr(struct session *session)
+{
+	return announce(session, create(session, KIND_MR, make_mr));
+}
+
 int verb_pd(struct session *session)
 {
 	return announce(session, create(session, KIND_PD, make_pd));
@@ -239,6 +254,8 @@ static int release(struct object *object)
 		return ib_destroy_srq_user(object->srq, NULL);
 	case KIND_QP:
 		return ib_destroy_qp(object->qp);
+	case KIND_MR:
+		return ib_dereg_mr(object->fast_mr);
 	default:
 		return rdma_destroy_ah_user(object->ah, RDMA_DESTROY_AH_SLEEPABLE, NULL);
 	}

@@ -38,6 +38,7 @@ enum race_side { RACE_SEND, RACE_RECV, RACE_SIDES };
 enum race_option {
 	RACE_USE_EVENTS,	/* poll a CQ only after its completion event */
 	RACE_USE_RESIZE,
+	RACE_USE_REGIONS,	/* registrations and invalidations come between the sends */
 	RACE_USE_ERROR,		/* these three cut rounds short, in turn */
 	RACE_USE_RESET,
 	RACE_USE_DESTROY,
@@ -53,6 +54,7 @@ enum race_counter {
 	RACE_REFUSALS,		/* posts that met a full queue */
 	RACE_COMPLETIONS,
 	RACE_FLUSHES,
+	RACE_REGISTRATIONS,	/* completions of those, and of invalidations */
 	RACE_OVERLAPS,		/* stalls in the driver during which the other CPU ran verbs */
 
 	/* The CPUs meet the goal together. */
@@ -135,6 +137,7 @@ struct race_worker {
 	u32 cpu;
 	struct task_struct *task;
 	struct rnd_state random;
+	struct ib_mr *mr;
 	/* posts and polls that have returned */
 	u32 verbs;
 };
@@ -214,6 +217,11 @@ u64 race_wr_id(const struct race_link *link, enum race_side side, u32 cpu, u32 n
 u32 race_message_length(u32 id);
 void race_record(struct race *race, const struct ib_wc *wc, const struct race_moment *moment);
 void race_audit(struct race_link *link, bool drained);
+
+/* race_regions.c */
+int race_create_region(struct race *race, u32 cpu);
+bool race_post_region(struct race_worker *worker, struct race_link *link);
+bool race_record_region(struct race *race, const struct ib_wc *wc);
 
 /* race_stall.c */
 bool race_stall(struct race *race);

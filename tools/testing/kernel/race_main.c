@@ -11,6 +11,7 @@
 static const char *const race_option_names[RACE_OPTIONS] = {
 	[RACE_USE_EVENTS]	= "events",
 	[RACE_USE_RESIZE]	= "resize",
+	[RACE_USE_REGIONS]	= "regions",
 	[RACE_USE_ERROR]	= "error",
 	[RACE_USE_RESET]	= "reset",
 	[RACE_USE_DESTROY]	= "destroy",
@@ -24,6 +25,7 @@ static const char *const race_counter_names[RACE_COUNTERS] = {
 	[RACE_REFUSALS]		= "refusals",
 	[RACE_COMPLETIONS]	= "completions",
 	[RACE_FLUSHES]		= "flushes",
+	[RACE_REGISTRATIONS]	= "registrations",
 	[RACE_OVERLAPS]		= "overlaps",
 	[RACE_DELIVERIES]	= "deliveries",
 	[RACE_WRAPS]		= "wraps",
@@ -203,6 +205,7 @@ static int race_set_up(struct race *race)
 	return race_for_each(race, RACE_SIDES, race_find_lid) ?:
 	       race_for_each(race, RACE_CQS, race_create_cq) ?:
 	       race_for_each(race, RACE_LINKS, race_prepare_link) ?:
+	       race_for_each(race, RACE_CPUS, race_create_region) ?:
 	       race_stalls_create(race) ?:
 	       race_for_each(race, RACE_CPUS, race_start_worker);
 }
@@ -215,6 +218,9 @@ static void race_tear_down(struct race *race)
 		if (race->workers[i].task)
 			kthread_stop(race->workers[i].task);
 	race_stalls_destroy(race);
+	for (i = 0; i < RACE_CPUS; i++)
+		if (race->workers[i].mr)
+			ib_dereg_mr(race->workers[i].mr);
 	for (i = 0; i < RACE_LINKS; i++)
 		if (race->links[i].buffers)
 			dma_free_coherent(race->device->dma_device, sizeof(struct race_buffers),

@@ -8,6 +8,7 @@
 
 #define MAX_CHAIN		3
 #define STEPS_PER_MOVE		16
+#define STEPS_PER_REGION	8
 #define EVENTS_PER_STALL	4
 /* An emulated card needs the host's time too. */
 #define MAX_IDLE_STEPS		64
@@ -136,7 +137,8 @@ static bool race_poll(struct race_worker *worker, struct race_cq *cq)
 	}
 
 	for (moment.position = 0; moment.position < count; moment.position++)
-		race_record(race, &wcs[moment.position], &moment);
+		if (!race_record_region(race, &wcs[moment.position]))
+			race_record(race, &wcs[moment.position], &moment);
 	WRITE_ONCE(worker->verbs, worker->verbs + 1);
 	return count;
 }
@@ -183,6 +185,8 @@ static bool race_step(struct race_worker *worker)
 
 	if (choice >= RACE_CQS) {
 		choice -= RACE_CQS;
+		if (worker->mr && !race_random(worker, STEPS_PER_REGION))
+			return race_post_region(worker, &race->links[choice / RACE_SIDES]);
 		return race_post(worker, &race->links[choice / RACE_SIDES], choice % RACE_SIDES);
 	}
 	if (race->options[RACE_USE_EVENTS])

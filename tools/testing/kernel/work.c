@@ -18,6 +18,7 @@ struct request {
 		struct ib_rdma_wr rdma;
 		struct ib_atomic_wr atomic;
 		struct ib_ud_wr ud;
+		struct ib_reg_wr registration;
 		struct ib_recv_wr receive;
 	};
 	u32 num_sges;
@@ -51,7 +52,10 @@ static struct ib_cqe *get_tag(struct session *session)
 	return &tags[id % MAX_IDS];
 }
 
-/* "sges" is a list like "0:16,100:8" of offsets in the PD's buffer and lengths. */
+/*
+ * "sges" is a list like "0:16,100:8" of offsets and lengths. The offsets count from
+ * "base" in the region of "lkey", or else from the start of the PD's buffer.
+ */
 static struct request *add_request(struct session *session, struct list_head *requests,
 				   const struct object *pd)
 {
@@ -75,7 +79,8 @@ static struct request *add_request(struct session *session, struct list_head *re
 		if (sscanf(strsep(&text, ","), "%u:%u", &offset, &sge->length) != 2 ||
 		    (u64)offset + sge->length > pd->size)
 			session->malformed = true;
-		sge->addr = (by_cpu ? (uintptr_t)pd->buffer : pd->dma) + offset;
+		sge->addr = (by_cpu ? (uintptr_t)pd->buffer : get(session, "base") ?: pd->dma) +
+			    offset;
 		sge->lkey = get(session, "lkey") ?: pd->pd->local_dma_lkey;
 	}
 	return request;
@@ -97,9 +102,10 @@ static int finish(struct session *session, struct list_head *requests, const voi
 	return err;
 }
 
-static void fill_send(struct session *session, struct request *request)
+static void fill_send(struct session *session, struct request *request, const struct object *pd)
 {
 	struct object *ah = find(session, "ah", KIND_AH);
+	struct object *mr = find(session, "mr", KIND_MR);
 	struct ib_send_wr *wr = &request->send;
 
 	wr->wr_cqe = get_tag(session);
@@ -113,6 +119,13 @@ static void fill_send(struct session *session, struct request *request)
 		request->ud.ah = ah->ah;
 		request->ud.remote_qpn = get(session, "qpn");
 		request->ud.remote_qkey = get(session, "qkey");
+	} else if (wr->opcode == IB_WR_REG_MR) {
+		/* Without "mr", a region of the wrong kind */
+		request->registration.mr = mr ? mr->fast_mr : pd->mr;
+		request->registration.key = get(session, "rkey");
+		request->registration.access = get(session, "access");
+	} else if (wr->opcode == IB_WR_LOCAL_INV || wr->opcode == IB_WR_SEND_WITH_INV) {
+		wr->ex.invalidate_rkey = get(session, "rkey");
 	} else if (wr->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
 		   wr->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
 		request->atomic.remote_addr = get(session, "address");
@@ -138,7 +151,7 @@ int verb_send(struct session *session, struct object *qp)
 
 		if (!request)
 			return finish(session, &requests, NULL, -ENOMEM);
-		fill_send(session, request);
+		fill_send(session, request, qp->domain);
 		if (qp->qp->qp_type == IB_QPT_UD && !find(session, "ah", KIND_AH))
 			session->malformed = true;
 		*link = &request->send;
@@ -188,8 +201,10 @@ int verb_drain(struct session *session, struct object *qp)
 static void put_result(struct session *session, const struct ib_wc *wc, u32 qpn)
 {
 	say(session, "id=%td status=%d qpn=%u", wc->wr_cqe - tags, wc->status, qpn);
+	/* The value of IB_WC_REG_MR depends on the kernel. */
 	if (wc->status == IB_WC_SUCCESS)
-		say(session, " opcode=%d length=%u flags=%d", wc->opcode, wc->byte_len,
+		say(session, " opcode=%d length=%u flags=%d",
+		    wc->opcode == IB_WC_REG_MR ? IB_WR_REG_MR : (int)wc->opcode, wc->byte_len,
 		    wc->wc_flags);
 	if (wc->status == IB_WC_SUCCESS && (wc->opcode & IB_WC_RECV))
 		say(session, " immediate=%u src_qp=%u slid=%u sl=%u", be32_to_cpu(wc->ex.imm_data),

@@ -22,6 +22,7 @@ LEAVE_SECONDS = 5
 PORT_ACTIVE = 4
 #: For the kernel's command line. Tests fail one card many times a minute.
 NO_BACK_OFF = "ib_tavor.relapse_ms=0"
+FAST_REG = "ib_tavor.fast_reg=1"
 
 # Tests on these machines need not restore the subnet: a test that needs one
 # calls Card.activate(). netns_mode=0 lets a device change its namespace.
@@ -36,7 +37,8 @@ two_express_cards = pytest.mark.lab(
     qemu="-global pcie-root-port.x-speed=2_5 "
     "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
 two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
-                           iommu=True, quick_card="6282", append=NO_BACK_OFF)
+                           iommu=True, quick_card="6282",
+                           append=f"{NO_BACK_OFF} {FAST_REG}")
 #: For tests of what only mem-free cards have. They share a boot with two_cpus.
 mem_free = pytest.mark.lab(**two_cpus.kwargs, card="id=6282")
 #: The model notices a page that is freed too early once it has been zeroed.

@@ -21,10 +21,12 @@ POLL_BATCH = 256
 # The core's constants, from rdma/ib_verbs.h
 Type = enum.IntEnum("Type", "RC UC UD", start=2)
 State = enum.IntEnum("State", "RESET INIT RTR RTS SQD SQE ERR", start=0)
-Op = enum.IntEnum(
-    "Op", "WRITE WRITE_IMM SEND SEND_IMM READ COMPARE_SWAP FETCH_ADD", start=0)
-Done = enum.IntEnum("Done", dict(SEND=0, WRITE=1, READ=2, COMPARE_SWAP=3,
-                                 FETCH_ADD=4, RECEIVE=128, RECEIVE_WRITE=129))
+Op = enum.IntEnum("Op", dict(
+    WRITE=0, WRITE_IMM=1, SEND=2, SEND_IMM=3, READ=4, COMPARE_SWAP=5,
+    FETCH_ADD=6, LOCAL_INV=7, SEND_INV=9, REG_MR=0x20))
+Done = enum.IntEnum("Done", dict(
+    SEND=0, WRITE=1, READ=2, COMPARE_SWAP=3, FETCH_ADD=4, LOCAL_INV=6,
+    REG_MR=0x20, RECEIVE=128, RECEIVE_WRITE=129))
 Status = enum.IntEnum("Status", dict(
     OK=0, LOCAL_LENGTH=1, LOCAL_PROTECTION=4, FLUSHED=5, REMOTE_REQUEST=9,
     REMOTE_ACCESS=10, RNR_RETRIES=13, GENERAL=21))
@@ -38,7 +40,7 @@ Mask = enum.IntFlag(
 FENCE, SIGNALLED, SOLICITED, INLINE = 1, 2, 4, 8
 WITH_GRH, WITH_IMMEDIATE = 1, 2
 ARM_SOLICITED, ARM_NEXT, REPORT_MISSED = 1, 2, 4
-REMOTE_WRITE, REMOTE_READ, REMOTE_ATOMIC = 2, 4, 8
+LOCAL_WRITE, REMOTE_WRITE, REMOTE_READ, REMOTE_ATOMIC = 1, 2, 4, 8
 
 _PATH = Mask.AV | Mask.MTU | Mask.DEST_QPN | Mask.RQ_PSN
 _PORT = Mask.PORT | Mask.PKEY_INDEX

@@ -8,12 +8,13 @@ So a slow host makes a test longer, but neither weaker nor likelier to fail.
 from types import SimpleNamespace
 
 import pytest
-from faults import Card
+from faults import FAST_REG, Card
 from tavorlab import wait_for
 
 # Without a driver the lab loads no IPoIB, which is slow to come and go.
 pytestmark = [pytest.mark.every_card, pytest.mark.lab(
-    kernel="debug", nodes=1, cpus=2, memory=768, driver="none")]
+    kernel="debug", nodes=1, cpus=2, memory=768, driver="none",
+    append=FAST_REG)]
 
 FOLDER = "/sys/kernel/debug/verbs_race"
 TIMEOUT = 900
@@ -101,6 +102,10 @@ def test_reset_against_post_and_poll(race, tavor_only):
     race("reset", resets=40, discards=40)
 
 
+def test_registration_against_post_and_poll(race, tavor_only):
+    check_all_delivered(race("regions", "events", registrations=100))
+
+
 def fail_card_under(card, run):
     """Fail the card amid a run's traffic. Return once it works again."""
     recoveries = card.health()["recover"]
@@ -124,6 +129,6 @@ def test_software_flush_against_post(card, start, race, tavor_only):
 
 @pytest.mark.leaks
 def test_card_failure_amid_everything(card, start, race, tavor_only):
-    everything = "events", "resize", "error", "reset", "destroy"
+    everything = "events", "resize", "regions", "error", "reset", "destroy"
     fail_card_under(card, start("card_fails", *everything))
     race(*everything, errors=3, resets=3, destroys=3, resizes=10)

@@ -12,6 +12,8 @@
  * uses whichever of the two its key names.
  */
 
+#include <linux/tavor/wqe.h>
+
 #include "hmc/fast_region.h"
 
 static u32 tavor_fast_region_entries(const struct tavor_hmc *hmc)
