@@ -9,14 +9,15 @@ its own.
 from functools import partial
 from typing import Callable, Collection, Iterator
 
-from . import (basics, events, groups, health, interfaces, management, memory,
-               transports)
+from . import (basics, events, fast_registration, groups, health, interfaces,
+               management, memory, transports)
 from .cards import Card, Port
 from .child import Outcome, Verdict, isolated
 
 CARD_CHECKS: list[Callable[[Card], str]] = [
     basics.contexts, basics.flush, events.vectors, events.events, events.growth,
-    memory.pages, memory.huge_pages, transports.srq, groups.multicast]
+    memory.pages, memory.huge_pages, transports.srq, groups.multicast,
+    fast_registration.fast_reg]
 PORT_CHECKS: list[Callable[[Port], str]] = [
     management.tables, management.qp0, management.qp1, transports.rc,
     transports.uc, transports.ud, transports.cable, interfaces.ipoib]

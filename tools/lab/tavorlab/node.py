@@ -204,6 +204,10 @@ class Node:
             return self.qmp("qom-get", **where)
         return self.qmp("qom-set", **where, value=value)
 
+    def card_property(self, name: str, value: Any = None) -> Any:
+        """Read a property of the first card, or set it."""
+        return self._card(0, name, value)
+
     def kind(self, card: int = 0) -> CardKind:
         """What a card is: its id, its ports, and whether it is mem-free."""
         return self.config.card_kind(self.number, card)

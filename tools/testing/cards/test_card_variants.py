@@ -4,8 +4,11 @@
 import re
 
 import pytest
+from fast_regions import offers_fast_reg
+from faults import FAST_REG
 from helpers import (UNUSUAL_CARDS, labs, pci_address, ping_both_ways, pingpong,
                      transfer)
+from kernel_consumer import Type, check_traffic, loop
 
 TYPES = {"5a44": "MT23108", "6278": "MT25208 (MT23108 compat mode)",
          "6282": "MT25208", "6274": "MT25204", "5e8c": "MT25204"}
@@ -62,3 +65,11 @@ def test_card(lab):
     for node in reversed(lab.nodes):
         node.unload()
         assert node.stats()["objects"] == 0
+
+
+@pytest.mark.long
+@pytest.mark.lab(nodes=1, card="id=5a44 ddr-hidden=on", append=FAST_REG)
+def test_hidden_memory_allows_no_fast_registration(node, consumer, tavor_only):
+    assert node.dmesg().count("no fast registration: the host cannot") == 1
+    assert not offers_fast_reg(consumer)
+    check_traffic(*loop(consumer, Type.RC))

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from faults import Card, parameters, sinai
+from faults import FAST_REG, Card, parameters, sinai
 from helpers import labs, manual_blocks, wait_port
 from tavorlab import wait_for
 
@@ -31,6 +31,8 @@ class Run:
         self.passed, self.failed, self.skipped = (
             {name: text for _, name, said, text in self.lines if said == kind}
             for kind in ("ok", "FAIL", "skip"))
+        # It has tests of its own, on the only machines that do not skip it.
+        self.skipped.pop("fast-reg", None)
         counts = [sum(line[2] == kind for line in self.lines)
                   for kind in ("ok", "FAIL", "skip")]
         assert "{} passed, {} failed, {} skipped".format(*counts) in self.output
@@ -73,6 +75,7 @@ def test_sound_card_under_other_names_and_its_report(node, tavor_only):
     node.run(f"ip link set {name} down && ip link set {name} name ib1 && "
              "rdma dev set ibp1s0 name mthca0")
     assert set(run.passed) == ALL
+    assert re.search(r"fast-reg +skip +it needs .* fast_reg=1", run.output)
     assert run.passed["device"].startswith("ibp1s0, ib_tavor")
     assert "transparent" in run.passed["huge-pages"]
 
@@ -107,6 +110,18 @@ def test_mem_free_card(node, tavor_only):
             name for name in ALL if "/2" not in name} - {"cable/1"}
     node.fault("error-receives-lost")
     assert_failures(check(node, "flush contexts"), {"flush": "no completion"})
+    node.fault("none")
+
+
+@pytest.mark.lab(nodes=1, append=FAST_REG)
+@pytest.mark.every_card
+def test_fast_registration(node, tavor_only):
+    text = check(node, "fast-reg").passed["fast-reg"]
+    microseconds = int(re.search(r"SYNC_TPT takes (\d+) us", text)[1])
+    assert microseconds >= node.card_property("sync-us")
+    node.fault("sync-ignored")
+    assert_failures(check(node, "fast-reg"),
+                    {"fast-reg": "revocation: the write was allowed"})
     node.fault("none")
 
 

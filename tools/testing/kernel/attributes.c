@@ -40,6 +40,7 @@ static const struct member cap_members[] = {
 };
 
 static const struct member device_members[] = {
+	MEMBER(ib_device_attr, device_cap_flags), MEMBER(ib_device_attr, max_fast_reg_page_list_len),
 	MEMBER(ib_device_attr, max_ah), MEMBER(ib_device_attr, max_cqe),
 	MEMBER(ib_device_attr, max_qp_wr), MEMBER(ib_device_attr, max_send_sge),
 	MEMBER(ib_device_attr, max_recv_sge), MEMBER(ib_device_attr, max_srq_wr),

@@ -6,9 +6,6 @@
 
 #include "race.h"
 
-/* In a wr_id, above all that the ledger uses. The rest is the completion's opcode. */
-#define REGION_REQUEST	BIT_ULL(63)
-
 int race_create_region(struct race *race, u32 cpu)
 {
 	struct scatterlist sg;
@@ -32,7 +29,7 @@ bool race_post_region(struct race_worker *worker, struct race_link *link)
 {
 	bool registers = race_random(worker, 2);
 	struct ib_reg_wr wr = {
-		.wr.wr_id = REGION_REQUEST | (registers ? IB_WC_REG_MR : IB_WC_LOCAL_INV),
+		.wr.wr_id = registers ? IB_WC_REG_MR : IB_WC_LOCAL_INV,
 		.wr.opcode = registers ? IB_WR_REG_MR : IB_WR_LOCAL_INV,
 		.wr.send_flags = IB_SEND_SIGNALED,
 		.wr.ex.invalidate_rkey = worker->mr->rkey,
@@ -54,10 +51,11 @@ bool race_post_region(struct race_worker *worker, struct race_link *link)
 /* Returns false if the completion is of another kind of request. */
 bool race_record_region(struct race *race, const struct ib_wc *wc)
 {
-	if (!(wc->wr_id & REGION_REQUEST))
+	/* The ledger's wr_ids use both words. Ours is the opcode that the completion must have. */
+	if (upper_32_bits(wc->wr_id))
 		return false;
 
-	if (wc->status == IB_WC_SUCCESS && wc->wr_id == (REGION_REQUEST | wc->opcode))
+	if (wc->status == IB_WC_SUCCESS && wc->wr_id == wc->opcode)
 		race_count(race, RACE_REGISTRATIONS, 1);
 	else if (wc->status != IB_WC_WR_FLUSH_ERR)
 		race_fail(race, "region request %#llx ended with status %d and opcode %d",

@@ -6,10 +6,12 @@ import errno
 import struct
 
 import pytest
+from fast_regions import Region, offers_fast_reg
 from kernel_consumer import (
     ARM_NEXT, ARM_SOLICITED, FENCE, GRH_SIZE, INLINE, SIGNALLED, SOLICITED,
     WITH_GRH, WITH_IMMEDIATE, Consumer, Done, End, Event, Op, State, Status,
-    Type, check_traffic, connect, deliver, each, noise, refused, require_tavor)
+    Type, check_traffic, connect, deliver, each, loop, noise, refused,
+    require_tavor)
 
 pytestmark = pytest.mark.main
 
@@ -363,3 +365,28 @@ def test_srq_limit_fires_once(pair):
     receiver.received(2, 3)
     assert consumer("query_srq", on=srq).srq_limit == 0
     receiver.expect_event(Event.SRQ_LIMIT, srq)
+
+
+@routes()
+def test_send_with_invalidate_goes_out_as_a_send(pair):
+    sender, receiver = pair(Type.RC, inline=8)
+    require_tavor(sender.consumer.node, "refuses it")
+    sender.store(noise(8))
+    receiver.receive_many([0, 1])
+    sender.post(sender.work(0, Op.SEND_INV),
+                sender.work(1, Op.SEND_INV, flags=SIGNALLED | INLINE))
+    assert [done.opcode for done in sender.sent(0, 1)] == [Done.SEND] * 2
+    assert [done.flags for done in receiver.received(0, 1)] == [0, 0]
+    assert receiver.load(8) == receiver.load(8, 64) == noise(8)
+
+    for empty in [], [(0, 0)]:
+        refused(errno.EINVAL, sender.send, 0, Op.SEND_INV, empty)
+    refused(errno.EINVAL, pair(Type.UC)[0].send, 0, Op.SEND_INV)
+
+
+@pytest.mark.lab(nodes=1)
+def test_no_fast_registration_by_default(consumer):
+    end, _ = loop(consumer, Type.RC)
+    assert not offers_fast_reg(consumer)
+    refused(errno.EOPNOTSUPP, Region, end)
+    refused(errno.EINVAL, end.send, 0, Op.LOCAL_INV)
