@@ -93,6 +93,9 @@ struct TavorICMQP {
     GQueue batches;             /* the send doorbells not yet begun */
     uint16_t announced;         /* the send counter after the last of them */
     bool batch_rung_in_error;   /* of the one last begun */
+    /* The link to the next WQE, if it was final when its slot was fetched. */
+    bool has_next_link;
+    uint8_t next_link[WQE_UNIT];
     QTAILQ_ENTRY(TavorICMQP) watch_entry;
 };
 

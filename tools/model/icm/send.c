@@ -147,7 +147,9 @@ static void follow_link(TavorICMQP *qp, TavorWQELink *link)
     uint32_t slot = link->address;
     uint8_t before[WQE_UNIT];
 
-    if (!read_link(&qp->common, qp->sq.counter - 2, before)) {
+    if (qp->has_next_link) {
+        memcpy(before, qp->next_link, WQE_UNIT);
+    } else if (!read_link(&qp->common, qp->sq.counter - 2, before)) {
         return;
     }
     *link = tavor_wqe_link(before);
@@ -173,7 +175,13 @@ TavorSend *tavor_icm_fetch_send(TavorQP *common)
         send_misuse(common, link.address, "is larger than its slot");
     }
     send = tavor_send_load(common, link, qp->sq.counter);
-    if (send && qp_service(common) != SERVICE_MLX &&
+    if (!send) {
+        return NULL;
+    }
+    /* Take the link now: once this WQE completes, its slot is the driver's. */
+    qp->has_next_link = qp->sq.counter != qp->announced;
+    memcpy(qp->next_link, send->wqe, WQE_UNIT);
+    if (qp_service(common) != SERVICE_MLX &&
         !tavor_get(send->wqe, WQE_ALWAYS_SET)) {
         send_misuse(common, link.address, "lacks bit 0 of its control word");
     }
@@ -189,6 +197,7 @@ void tavor_icm_flush_sends(TavorQP *common)
                  ? MAX_INSPECTED : 0;
     const TavorSend *send;
 
+    qp->has_next_link = false;
     QTAILQ_FOREACH(send, &common->sq.fetched, entry) {
         bool is_oldest = send == QTAILQ_FIRST(&common->sq.fetched);
 
