@@ -57,6 +57,11 @@ static void check_link_to_batch(TavorQP *qp, SendBatch *batch)
         tavor_wqe_link(own).address == rung->address) {
         return;
     }
+    /* A doorbell that comes late may find a further WQE half posted. */
+    if (qp->object.card->readings.doorbells_posted &&
+        tavor_get(own, LINK_ALWAYS_SET)) {
+        return;
+    }
     send_misuse(qp, rung->address, "has a link that is not its doorbell");
     if (qp->object.card->readings.sends_follow_links && link.units &&
         (qp->sq.fetched_count || tavor_icm_qp(qp)->batches.length)) {
