@@ -7,6 +7,8 @@ enum {
     WATCH_SOON_NS = SCALE_MS,
     WATCH_LATE_NS = 100 * SCALE_MS,
     QPS_PER_POLL = 256,
+    /* A poll takes no further QP once it has flushed this many. */
+    WQES_PER_POLL = 1 << LOG_MAX_WQES,
 };
 
 /* Drivers post more entries than a link's size covers, so take the slot. */
@@ -51,12 +53,15 @@ bool tavor_icm_fetch_receive(TavorQP *qp)
     return true;
 }
 
-static void flush_posted(TavorICMQP *qp)
+static uint32_t flush_posted(TavorICMQP *qp)
 {
-    for (uint32_t count = tavor_record_count_wqes(&qp->rq); count; count--) {
+    uint32_t count = tavor_record_count_wqes(&qp->rq);
+
+    for (uint32_t i = 0; i < count; i++) {
         tavor_wqe_fail(&qp->common, false, take_slot(&qp->rq), SYNDROME_FLUSHED,
                        0);
     }
+    return count;
 }
 
 static void schedule_poll(Tavor *t)
@@ -89,12 +94,13 @@ static void poll_some_watched(TavorICM *icm)
 {
     const TavorICMQP *last = QTAILQ_LAST(&icm->watched);
     TavorICMQP *qp = NULL;
+    int budget = WQES_PER_POLL;
 
-    for (int i = 0; i < QPS_PER_POLL && qp != last; i++) {
+    for (int i = 0; i < QPS_PER_POLL && qp != last && budget > 0; i++) {
         qp = QTAILQ_FIRST(&icm->watched);
         QTAILQ_REMOVE(&icm->watched, qp, watch_entry);
         QTAILQ_INSERT_TAIL(&icm->watched, qp, watch_entry);
-        flush_posted(qp);
+        budget -= flush_posted(qp);
     }
 }
 
