@@ -143,8 +143,8 @@ TavorHandler tavor_icm_map_fa, tavor_icm_unmap_fa, tavor_icm_set_size,
     tavor_icm_map_aux, tavor_icm_unmap_aux, tavor_icm_map, tavor_icm_unmap;
 
 /* zeroing.c */
-bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area, uint64_t address,
-                                   uint64_t size);
+bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area,
+                                   const TavorPageMap *map);
 
 /* layout.c */
 TavorStatus tavor_icm_place_tables(Tavor *t, const TavorCommand *cmd);

@@ -121,7 +121,8 @@ TavorStatus tavor_icm_place_tables(Tavor *t, const TavorCommand *cmd)
     if (status) {
         return status;
     }
-    if (tavor_icm_refuses_dirty_pages(t, AREA_ICM, 0, MAX_ICM_SIZE)) {
+    if (tavor_icm_refuses_dirty_pages(t, AREA_ICM,
+                                      &tavor_icm(t)->maps[AREA_ICM])) {
         return STATUS_INTERNAL;
     }
     claim_firmware_shares(t);

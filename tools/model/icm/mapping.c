@@ -71,6 +71,19 @@ static TavorStatus check_unused(Tavor *t, const TavorCommand *cmd,
     return STATUS_OK;
 }
 
+/* It is tried in a map of its own, so that a refusal unmaps nothing. */
+static bool piece_is_too_dirty(Tavor *t, TavorArea area, uint64_t address,
+                               uint64_t size, uint64_t bus_address)
+{
+    TavorPageMap trial = { 0 };
+    bool refused;
+
+    tavor_map_add(&trial, address, size, bus_address);
+    refused = tavor_icm_refuses_dirty_pages(t, area, &trial);
+    tavor_map_clear(&trial);
+    return refused;
+}
+
 static TavorStatus map_piece(Tavor *t, const TavorCommand *cmd, TavorArea area,
                              const uint8_t *entry)
 {
@@ -96,13 +109,12 @@ static TavorStatus map_piece(Tavor *t, const TavorCommand *cmd, TavorArea area,
     if (area == AREA_ICM && check_unused(t, cmd, address, size, false)) {
         return STATUS_BUSY;
     }
-    tavor_map_add(map, address, size, bus_address);
     /* Before INIT_HCA, nothing says which pages of ICM may be dirty. */
     if ((area != AREA_ICM || t->state == FIRMWARE_RUNNING) &&
-        tavor_icm_refuses_dirty_pages(t, area, address, size)) {
-        tavor_map_remove(map, address, size);
+        piece_is_too_dirty(t, area, address, size, bus_address)) {
         return STATUS_INTERNAL;
     }
+    tavor_map_add(map, address, size, bus_address);
     return STATUS_OK;
 }
 

@@ -18,14 +18,13 @@ static bool page_may_be_dirty(const Tavor *t, uint64_t address)
            ranges_overlap(address, ICM_PAGE, uars->offset, uars->size);
 }
 
-bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area, uint64_t address,
-                                   uint64_t size)
+bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area,
+                                   const TavorPageMap *map)
 {
-    const TavorPageMap *map = &tavor_icm(t)->maps[area];
-    uint64_t end = address + size;
+    uint64_t address = 0;
     int budget = t->readings.dirty_pages_refused ? MAX_PAGES_READ : 0;
 
-    while (budget-- && tavor_map_find_next(map, &address) && address < end) {
+    while (budget-- && tavor_map_find_next(map, &address)) {
         uint8_t page[ICM_PAGE];
 
         if ((area != AREA_ICM || !page_may_be_dirty(t, address)) &&
