@@ -14,6 +14,7 @@
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
+FOR_SUITES(tavor_buf_dma);
 FOR_SUITES(tavor_cmd_cancel_special_qp);
 FOR_SUITES(tavor_cmd_close_hca);
 FOR_SUITES(tavor_cmd_close_ib);
@@ -28,6 +29,7 @@ FOR_SUITES(tavor_cmdq_init);
 FOR_SUITES(tavor_eq_create);
 FOR_SUITES(tavor_eq_destroy);
 FOR_SUITES(tavor_health_init);
+FOR_SUITES(tavor_query_adapter);
 FOR_SUITES(tavor_vector_drain);
 FOR_SUITES(tavor_vector_init);
 
@@ -37,6 +39,7 @@ FOR_SUITES(tavor_eqs_create);
 FOR_SUITES(tavor_eqs_destroy);
 FOR_SUITES(tavor_eqs_end_modify);
 FOR_SUITES(tavor_eqs_max_qps);
+FOR_SUITES(tavor_eqs_quiesce);
 FOR_SUITES(tavor_eqs_remove_cq);
 FOR_SUITES(tavor_eqs_reserve);
 FOR_SUITES(tavor_eqs_unreserve);
@@ -50,6 +53,7 @@ FOR_SUITES(tavor_ids_init);
 FOR_SUITES(tavor_mcg_attach);
 FOR_SUITES(tavor_mcg_detach);
 FOR_SUITES(tavor_page_writer_flush);
+FOR_SUITES(tavor_plan_advise);
 FOR_SUITES(tavor_pool_alloc);
 FOR_SUITES(tavor_pool_cleanup);
 FOR_SUITES(tavor_pool_free);
@@ -70,6 +74,5 @@ FOR_SUITES(tavor_verbs_unregister);
 
 FOR_SUITES(tavor_ddr_fw_ops);
 FOR_SUITES(tavor_ddr_hmc_ops);
-FOR_SUITES(tavor_ddr_plan_advise);
 FOR_SUITES(tavor_ddr_plan_make);
 FOR_SUITES(tavor_ddr_verbs_ops);

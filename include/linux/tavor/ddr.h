@@ -12,8 +12,7 @@
 #define TAVOR_ECR_CLEAR			0x8070c
 
 /* The interrupt clear register: a bit for each pin */
-#define TAVOR_INT_CLEAR_HI		0xf00d8
-#define TAVOR_INT_CLEAR_LO		0xf00dc
+#define TAVOR_INT_CLEAR			0xf00d8
 
 /* Doorbells: two words each, at these offsets of a UAR page */
 #define TAVOR_DB_SEND			0x10
@@ -40,6 +39,11 @@ enum tavor_eq_doorbell {
 	TAVOR_EQ_DB_DISARM_CQ		= 3,
 	TAVOR_EQ_DB_SET_INDEX		= 4,
 };
+
+/* Static rate codes */
+#define TAVOR_RATE_2_5_GBPS		1
+#define TAVOR_RATE_10_GBPS		2
+#define TAVOR_RATE_5_GBPS		3
 
 /* SYS_EN's output after TAVOR_STATUS_DDR_ERROR */
 #define TAVOR_DDR_FAULT_CAUSE		GENMASK(9, 6)

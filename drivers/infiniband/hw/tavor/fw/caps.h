@@ -20,7 +20,7 @@ struct tavor_caps {
 	u16 major;
 	u16 minor;
 	u16 subminor;
-	u32 revision;
+	u32 revision;		/* from NodeInfo, which the verbs layer reads */
 	u32 flags;		/* TAVOR_CAP_* */
 	u32 commands;		/* in flight at once */
 	u32 error_offset;	/* of the catastrophic error buffer, in BAR 0 */
@@ -32,6 +32,8 @@ struct tavor_caps {
 	u64 ddr_top;
 	u64 ddr_size;
 	bool ddr_hidden;
+	/* Or else the address space that there is for tables in host memory */
+	u64 icm_size;
 
 	struct tavor_limit tables[TAVOR_NUM_TABLES];
 	struct tavor_limit pd;
@@ -41,6 +43,7 @@ struct tavor_caps {
 	u32 max_srq_wqes;
 	u32 max_cqes;
 	u32 max_wqe_size;
+	u32 max_srq_wqe_size;
 	u32 max_sges;
 	u32 max_group_qps;
 	u32 requester_depth;
@@ -54,7 +57,7 @@ struct tavor_caps {
 	u8 vls;
 	u16 gids;
 	u16 pkeys;
-	u16 rates;		/* a bit for each enum tavor_rate */
+	u16 rates;		/* a bit for each static rate code that works */
 };
 
 /* Decodes a field of QUERY_DEV_LIM that holds a log2, and caps it. */
@@ -66,7 +69,9 @@ static __always_inline u32 tavor_caps_pow2(__be32 word, u32 field, u32 max_log)
 /* Each fills in what all cards report alike, and leaves the rest of @box to the family. */
 int tavor_query_firmware(struct tavor_fw *fw, struct tavor_fw_box *box);
 int tavor_query_limits(struct tavor_fw *fw, struct tavor_limits_box *box);
-int tavor_query_adapter(struct tavor_fw *fw, struct tavor_adapter_box *box);
+
+int tavor_query_adapter(struct tavor_fw *fw);
+int tavor_check_limits(struct tavor_fw *fw);
 int tavor_caps_reject(struct tavor_fw *fw, const char *what);
 
 #endif

@@ -43,11 +43,17 @@ struct tavor_mad_request {
 	bool skip_bkey;
 };
 
+struct tavor_init_hca_params {
+	const struct tavor_table *tables;	/* TAVOR_NUM_TABLES of them */
+	u32 mcg_hashed;		/* MGIDs hash to this many multicast entries, from the first */
+	u64 unused;		/* see &tavor_plan */
+};
+
 struct tavor_mpt_params {
 	u64 start;
 	u64 length;
 	u64 mtt_address;	/* of the first translation entry; 0 in a physical region */
-	u32 number;		/* the MPT index, and upper bits that the key must match */
+	u32 key;		/* the MPT index, and upper bits that the key must match */
 	u32 pdn;
 	u32 access;		/* TAVOR_MPT_*; local read is always granted */
 	u32 page_shift;
@@ -60,13 +66,25 @@ struct tavor_cq_params {
 	u32 pdn;
 	u32 uar;
 	const struct tavor_eq *eq;	/* for its completion events */
+	u32 consumer_record;
+	u32 arm_record;
 };
 
 struct tavor_srq_params {
+	u32 entries;
 	u32 stride;
 	u32 key;
 	u32 pdn;
 	u32 uar;
+	u32 record;
+};
+
+/* One of a QP's rings, for a card that does not learn of it from links and doorbells alone */
+struct tavor_wq_params {
+	u32 address;
+	u32 entries;
+	u32 stride;
+	u32 record;
 };
 
 struct tavor_qp_path {
@@ -92,6 +110,8 @@ struct tavor_qp_params {
 	u32 recv_cqn;
 	u32 srqn;
 	u64 rdb_address;
+	struct tavor_wq_params sq;
+	struct tavor_wq_params rq;
 
 	struct tavor_qp_path primary;
 	struct tavor_qp_path alternate;
@@ -113,6 +133,16 @@ struct tavor_qp_params {
 	bool remote_atomic;
 };
 
+/* Separate schedule queues keep the kernel's RC traffic from waiting behind user space's. */
+static inline u32 tavor_schedule_queue(const struct tavor_qp_params *params)
+{
+	enum { OTHER, KERNEL_RC, USER_RC };
+
+	if (params->service != TAVOR_SERVICE_RC)
+		return OTHER;
+	return params->is_user ? USER_RC : KERNEL_RC;
+}
+
 struct tavor_mcg_params {
 	u8 mgid[TAVOR_MGID_SIZE];
 	u32 next;		/* the index of the hash chain's next entry, or 0 */
@@ -121,7 +151,7 @@ struct tavor_mcg_params {
 };
 
 /* cmd_device.c */
-int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_table *tables, u32 mcg_hashed);
+int tavor_cmd_init_hca(struct tavor_fw *fw, const struct tavor_init_hca_params *params);
 void tavor_cmd_close_hca(struct tavor_fw *fw);
 int tavor_cmd_nop(struct tavor_fw *fw, u32 give_up_ms);
 int tavor_cmd_map_events(struct tavor_fw *fw, u32 eqn, u64 events);

@@ -52,6 +52,7 @@ struct tavor_eq {
 	u32 cons_index;		/* free-running */
 	u32 mask;
 	u32 eqn;
+	bool closing;		/* its registers are not written any more; under the vector's lock */
 	u64 events;		/* the types that are mapped to it, on the async vector */
 };
 
@@ -65,10 +66,12 @@ struct tavor_eq_params {
 
 /* eq.c */
 void tavor_vector_init(struct tavor_vector *vector, struct tavor_fw *fw);
+bool tavor_vector_handle(struct tavor_vector *vector);
 void tavor_vector_interrupt(struct tavor_vector *vector);
 void tavor_vector_drain(struct tavor_vector *vector);
 int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 		    const struct tavor_eq_params *params);
+int tavor_eq_try_destroy(struct tavor_eq *eq);
 void tavor_eq_destroy(struct tavor_eq *eq);
 
 /* irq.c */
@@ -89,6 +92,14 @@ static inline struct tavor_vector *tavor_comp_vector(struct tavor_fw *fw, u32 co
 static inline struct tavor_eq *tavor_first_eq(struct tavor_fw *fw, u32 vector)
 {
 	return list_first_entry(&fw->vectors[vector].eqs, struct tavor_eq, entry);
+}
+
+/* The interrupt clear register, at @offset of BAR 0, has a bit for each of the chip's pins. */
+static inline void tavor_clear_intx_pin(struct tavor_fw *fw, u32 offset)
+{
+	u32 pin = fw->caps.inta_pin;
+
+	iowrite32be(BIT(pin % 32), fw->cr + offset + (pin < 32 ? sizeof(u32) : 0));
 }
 
 /* One more than the highest EQ number that can interrupt */

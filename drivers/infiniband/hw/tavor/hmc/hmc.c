@@ -27,6 +27,7 @@ static const char *const tavor_table_names[TAVOR_NUM_TABLES] = {
 	[TAVOR_TABLE_AV]		= "av",
 	[TAVOR_TABLE_UAR]		= "uar_scratch",
 	[TAVOR_TABLE_MTT]		= "mtt",
+	[TAVOR_TABLE_UAR_CONTEXT]	= "uar_context",
 };
 
 #define NO_TABLE	TAVOR_NUM_TABLES
@@ -88,6 +89,14 @@ static void tavor_cleanup_ids(struct tavor_hmc *hmc, int kinds)
 		tavor_ids_cleanup(&hmc->ids[kinds]);
 }
 
+static void tavor_keep_ids_together(struct tavor_hmc *hmc, enum tavor_id_kind kind)
+{
+	u32 entry_size = tavor_hmc_table(hmc, tavor_id_kinds[kind].table)->entry_size;
+
+	if (hmc->ops->rotation_bytes)
+		hmc->ids[kind].step = hmc->ops->rotation_bytes / entry_size;
+}
+
 static int tavor_init_ids(struct tavor_hmc *hmc)
 {
 	int kind, err;
@@ -99,6 +108,9 @@ static int tavor_init_ids(struct tavor_hmc *hmc)
 			return err;
 		}
 	}
+	tavor_keep_ids_together(hmc, TAVOR_ID_QP);
+	tavor_keep_ids_together(hmc, TAVOR_ID_CQ);
+	tavor_keep_ids_together(hmc, TAVOR_ID_MPT);
 	tavor_ids_continue(&hmc->ids[TAVOR_ID_QP], hmc->qp_generation);
 	hmc->ids[TAVOR_ID_MPT].random = true;
 	return 0;
@@ -130,6 +142,7 @@ int tavor_hmc_init(struct tavor_hmc *hmc, struct tavor_fw *fw, const struct tavo
 	err = tavor_pool_init(&hmc->pool, mtt->reserved, mtt->count - mtt->reserved);
 	if (err)
 		goto err_ids;
+	hmc->pool.aligned = ops->aligned_runs;
 	err = tavor_number_alloc(hmc, TAVOR_ID_PD, &hmc->pdn);
 	if (err)
 		goto err_pool;
@@ -156,7 +169,13 @@ void tavor_hmc_cleanup(struct tavor_hmc *hmc)
 
 int tavor_hmc_enable(struct tavor_hmc *hmc)
 {
-	return tavor_cmd_init_hca(hmc->fw, hmc->plan.tables, tavor_mcg_hashed(hmc));
+	struct tavor_init_hca_params params = {
+		.tables = hmc->plan.tables,
+		.mcg_hashed = tavor_mcg_hashed(hmc),
+		.unused = hmc->plan.unused,
+	};
+
+	return tavor_cmd_init_hca(hmc->fw, &params);
 }
 
 void tavor_hmc_disable(struct tavor_hmc *hmc)
@@ -191,10 +210,18 @@ u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id)
 		return tavor_ids_used(&hmc->ids[TAVOR_ID_AV]);
 	case TAVOR_TABLE_UAR:
 		return tavor_uars_used(hmc->fw);
+	case TAVOR_TABLE_UAR_CONTEXT:
+		return min(tavor_uars_used(hmc->fw), tavor_hmc_entries(hmc, id));
 	default:
 		tavor_pool_read_stats(&hmc->pool, &stats);
 		return reserved + stats.used;
 	}
+}
+
+/* The host memory behind a table, in pages of 4 KiB */
+u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return id == TAVOR_FIRMWARE_PAGES ? hmc->fw->host_pages : atomic_read(&hmc->host_pages[id]);
 }
 
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats)
@@ -207,6 +234,9 @@ void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *c
 	struct tavor_pool_stats mtt;
 
 	tavor_pool_read_stats(&hmc->pool, &mtt);
+	/* The lower half of the table begins with firmware's entries. */
+	if (hmc->pool.aligned)
+		mtt.largest_free = min(mtt.largest_free, tavor_hmc_entries(hmc, TAVOR_TABLE_MTT) / 2);
 	*capacity = (struct tavor_hmc_capacity) {
 		.region_pages = (u64)mtt.largest_free * tavor_pages_per_segment(hmc),
 		.regions = min(tavor_ids_available(&hmc->ids[TAVOR_ID_MPT]),

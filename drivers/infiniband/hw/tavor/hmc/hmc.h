@@ -15,6 +15,9 @@
 /* The most translation entries in one call of &tavor_hmc_ops.write_mtt */
 #define TAVOR_MTT_BATCH	510
 
+/* For tavor_hmc_host_pages(), in place of a table: the memory that firmware has for itself */
+#define TAVOR_FIRMWARE_PAGES	TAVOR_NUM_TABLES
+
 /* The kinds of object that get a number */
 enum tavor_id_kind {
 	TAVOR_ID_QP,
@@ -28,6 +31,7 @@ enum tavor_id_kind {
 };
 
 struct tavor_hmc;
+struct tavor_region;
 
 /**
  * struct tavor_hmc_ops - what a family of cards does in its own way in this layer
@@ -36,7 +40,9 @@ struct tavor_hmc;
  * @map: puts memory behind entries of a table before their use; NULL if tables are always backed
  * @unmap: undoes @map
  * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
- * @mpt_key: the L_Key and R_Key of the region whose MPT entry holds this number
+ * @make_key: sets both forms of a region's key, from its number
+ * @aligned_runs: a region's MTT entries start at a multiple of their count, rounded up
+ * @rotation_bytes: if not 0, numbers keep to as few such parts of a table as they can
  */
 struct tavor_hmc_ops {
 	int (*init)(struct tavor_hmc *hmc, const struct tavor_request *request);
@@ -44,7 +50,9 @@ struct tavor_hmc_ops {
 	int (*map)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 	void (*unmap)(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count);
 	int (*write_mtt)(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count);
-	u32 (*mpt_key)(u32 number);
+	void (*make_key)(struct tavor_hmc *hmc, struct tavor_region *region);
+	bool aligned_runs;
+	u32 rotation_bytes;
 };
 
 /* The host's copy of the multicast table */
@@ -60,7 +68,7 @@ struct tavor_groups {
 struct tavor_set_room {
 	u32 reserved;
 	struct tavor_eq *eq;	/* NULL for the async EQ */
-	struct tavor_eq *next;	/* the one that it has failed to move to */
+	struct tavor_eq *own[2];	/* a small and a large one, or NULL */
 };
 
 /* The event queues: see eqs.c */
@@ -70,8 +78,9 @@ struct tavor_eq_pool {
 	u32 async_share;	/* the entries that each set has in the async EQ */
 	/* counts the modifications that processes may have in progress */
 	struct semaphore modifying;
+	struct delayed_work shrink;
 
-	/* protects the fields below, and is held to add an EQ to a vector */
+	/* protects the fields below, and is held to change a vector's list of EQs */
 	struct mutex lock;
 	DECLARE_BITMAP(numbers, TAVOR_MAX_EQS);
 	struct tavor_set_room sets[TAVOR_NUM_EVENT_SETS];
@@ -83,6 +92,7 @@ struct tavor_hmc {
 	const struct tavor_hmc_ops *ops;
 	void *priv;		/* the family's */
 	struct tavor_plan plan;
+	atomic_t host_pages[TAVOR_NUM_TABLES];	/* of 4 KiB, that @ops has put behind each table */
 	struct tavor_ids ids[TAVOR_NUM_ID_KINDS];
 	unsigned long special_qps;	/* a bit for each one that exists */
 	struct tavor_pool pool;
@@ -113,6 +123,7 @@ void tavor_hmc_disable(struct tavor_hmc *hmc);
 
 const char *tavor_table_name(enum tavor_table_id id);
 u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id);
+u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id);
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats);
 void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *capacity);
 u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn);
@@ -130,10 +141,28 @@ static inline u32 tavor_number_index(const struct tavor_hmc *hmc, enum tavor_id_
 	return tavor_id_index(&hmc->ids[kind], number);
 }
 
+/* The pages of 4 KiB that a table would take if all of it were backed */
+static inline u64 tavor_hmc_table_pages(const struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return DIV_ROUND_UP_ULL(tavor_table_size(&hmc->plan.tables[id]), SZ_4K);
+}
+
 /* The entries of a table, reserved ones included */
 static inline u32 tavor_hmc_entries(const struct tavor_hmc *hmc, enum tavor_table_id id)
 {
 	return hmc->plan.tables[id].count;
+}
+
+/* Whether the tables cost host memory */
+static inline bool tavor_hmc_is_paged(const struct tavor_hmc *hmc)
+{
+	return hmc->ops->map;
+}
+
+/* The bytes of doorbell records that each UAR has, if any */
+static inline u32 tavor_hmc_uar_context_size(const struct tavor_hmc *hmc)
+{
+	return hmc->plan.tables[TAVOR_TABLE_UAR_CONTEXT].entry_size;
 }
 
 /* The rest is only for hmc/ itself. */

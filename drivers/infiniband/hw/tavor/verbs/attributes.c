@@ -17,6 +17,7 @@ static u64 tavor_device_cap_flags(u32 flags)
 	       (flags & TAVOR_CAP_PKEY_COUNTER ? IB_DEVICE_BAD_PKEY_CNTR : 0) |
 	       (flags & TAVOR_CAP_QKEY_COUNTER ? IB_DEVICE_BAD_QKEY_CNTR : 0) |
 	       (flags & TAVOR_CAP_RAW_MULTICAST ? IB_DEVICE_RAW_MULTI : 0) |
+	       (flags & TAVOR_CAP_CHECKSUMS ? IB_DEVICE_UD_IP_CSUM : 0) |
 	       (flags & TAVOR_CAP_MIGRATION ? IB_DEVICE_AUTO_PATH_MIG : 0) |
 	       (flags & TAVOR_CAP_AV_PORT_CHECK ? IB_DEVICE_UD_AV_PORT_ENFORCE : 0);
 }
@@ -68,8 +69,7 @@ static void tavor_attr_set_features(struct ib_device_attr *attr, const struct ta
 	attr->max_sge_rd = sges;
 
 	if (caps->flags & TAVOR_CAP_SRQ) {
-		/* An SRQ's WQEs all have the size of its stride. */
-		u32 list = rounddown_pow_of_two(caps->max_wqe_size) - sizeof(struct tavor_wqe_head);
+		u32 list = caps->max_srq_wqe_size - sizeof(struct tavor_wqe_head);
 
 		attr->max_srq_wr = caps->max_srq_wqes;
 		attr->max_srq_sge = min_t(u32, sges, list / sizeof(struct tavor_wqe_data));
@@ -93,6 +93,7 @@ int tavor_attributes_init(struct tavor_ibdev *ib)
 	attr->vendor_id = node.vendor_id[0] << 16 | node.vendor_id[1] << 8 | node.vendor_id[2];
 	attr->vendor_part_id = be16_to_cpu(node.device_id);
 	attr->hw_ver = be32_to_cpu(node.revision);
+	ib->fw->caps.revision = attr->hw_ver;
 	tavor_attr_set_features(attr, &ib->fw->caps);
 	tavor_attr_set_limits(attr, ib->hmc);
 	return 0;

@@ -3,7 +3,7 @@
 #ifndef _TAVOR_VERBS_QUEUE_H
 #define _TAVOR_VERBS_QUEUE_H
 
-#include "verbs/device.h"
+#include "verbs/record.h"
 #include "verbs/wq.h"
 
 /**
@@ -11,9 +11,10 @@
  *
  * From the outside in: the devlink lock, which orders starts and stops; a QP's
  * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the EQ pool's
- * mutex; the translation pool's; a command slot; the command register's mutex. Only
- * spinlocks are taken under the device's flush mutex. Creating and destroying wait
- * for the work queue on which QP event handlers run, so those must do neither.
+ * mutex; the translation pool's, the ICM mutex or that of a process's doorbell
+ * pages; a command slot; the command register's mutex. Only spinlocks are taken
+ * under the device's flush mutex. Creating and destroying wait for the work queue
+ * on which QP event handlers run, so those must do neither.
  *
  * The spinlocks disable interrupts. A vector's lock is held around the consumer's
  * completion handler, and so comes before all others; once the card is stopped,
@@ -49,15 +50,20 @@ struct tavor_qp_settings {
 	bool drain_event;
 };
 
+enum { TAVOR_RQ, TAVOR_SQ };
+
 struct tavor_qp {
 	struct ib_qp ibqp;
 	struct tavor_fw *fw;
 	struct tavor_wq sq;
 	struct tavor_wq rq;
+	struct tavor_record records[2];		/* for TAVOR_RQ and TAVOR_SQ */
 	struct tavor_wq_slot *slots;
 	struct tavor_queue_memory memory;
+	u32 sq_start;		/* the send queue's address; the receive queue's is 0 */
 	u32 qpn;		/* the card's number, also for QP0 and QP1 */
 	u32 max_inline;
+	u32 mlx_psn;		/* of QP0's or QP1's next packet; under the send queue's lock */
 	enum ib_wr_opcode max_opcode;	/* the highest that the transport and the card support */
 
 	/* held across a transition; protects changes to state, settings and port_open */
@@ -82,6 +88,7 @@ struct tavor_cq {
 	struct ib_cq ibcq;
 	struct tavor_fw *fw;
 	u32 cqn;
+	struct tavor_record records[2];		/* indexed by their kind */
 
 	/* protects all down to memory, and a kernel CQ's ring */
 	spinlock_t lock;
@@ -130,6 +137,7 @@ struct tavor_srq {
 	u32 max_sge;
 	u32 shift;
 	bool is_user;
+	struct tavor_record record;
 
 	/* protects the fields below. The card takes WQEs in the order of the free list. */
 	spinlock_t lock;

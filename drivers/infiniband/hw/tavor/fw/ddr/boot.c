@@ -66,6 +66,9 @@ static int tavor_ddr_query_memory(struct tavor_fw *fw)
 
 static void tavor_ddr_parse_limits(struct tavor_caps *caps, const struct tavor_limits_box *box)
 {
+	caps->flags &= ~TAVOR_CAP_CHECKSUMS;
+	/* An SRQ's WQEs all have the size of its stride. */
+	caps->max_srq_wqe_size = rounddown_pow_of_two(caps->max_wqe_size ?: 1);
 	caps->tables[TAVOR_TABLE_MTT] = (struct tavor_limit) {
 		.max = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_SEGMENTS, TAVOR_MAX_LOG_ENTRIES),
 		.reserved = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_RESERVED_SEGMENTS,
@@ -80,7 +83,6 @@ static void tavor_ddr_parse_limits(struct tavor_caps *caps, const struct tavor_l
 
 int tavor_ddr_query_caps(struct tavor_fw *fw)
 {
-	struct tavor_adapter_box adapter;
 	struct tavor_limits_box limits;
 	struct tavor_fw_box firmware;
 	int err;
@@ -90,11 +92,15 @@ int tavor_ddr_query_caps(struct tavor_fw *fw)
 		return err;
 	fw->caps.ddr_top = be64_to_cpu(firmware.area_start);
 
-	err = tavor_ddr_query_memory(fw) ?: tavor_query_limits(fw, &limits) ?:
-	      tavor_query_adapter(fw, &adapter);
+	err = tavor_ddr_query_memory(fw) ?: tavor_query_limits(fw, &limits);
 	if (err)
 		return err;
 	tavor_ddr_parse_limits(&fw->caps, &limits);
-	fw->caps.revision = be32_to_cpu(adapter.revision);
-	return 0;
+	return tavor_check_limits(fw);
+}
+
+void tavor_ddr_describe_memory(const struct tavor_fw *fw, char *text, size_t size)
+{
+	snprintf(text, size, "%llu MiB of %scard memory", fw->caps.ddr_size / SZ_1M,
+		 fw->caps.ddr_hidden ? "hidden " : "");
 }
