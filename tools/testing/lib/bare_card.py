@@ -6,6 +6,7 @@ are written out from the hardware reference.
 """
 
 import fcntl
+import re
 import socket
 import struct
 import subprocess
@@ -33,7 +34,8 @@ QP_TABLE, MPT, MGM, RDB, MTT = (
 KERNEL_PAGE, USER_PAGE = 2, 3
 SEND, RECEIVE, CQ, EQ = 0x10, 0x18, 0x20, 0x28
 RC, UC, UD, MLX = 0, 1, 3, 7
-PD, KEY, CQN, QPN, QKEY = 7, 0xab0010, 0x80, 0x404, 0x1234
+# In either family, a key whose two low bytes are equal has that byte as index.
+PD, KEY, CQN, QPN, QKEY = 7, 0xab1010, 0x80, 0x404, 0x1234
 LID, PEER_LID, PEER_QPN = 1, 2, 0x77
 LOG_RING = 8
 
@@ -45,7 +47,10 @@ OPCODES = dict(
     INIT2RTR=0x1a, RTR2RTS=0x1b, RTS2RTS=0x1c, TO_ERROR=0x1e, RTS2SQD=0x1f,
     TO_RESET=0x21, QUERY_QP=0x22, CONF_SPECIAL_QP=0x23, MAD_IFC=0x24,
     WRITE_MGM=0x26, MGID_HASH=0x27, RESIZE_CQ=0x2c, NOP=0x31, SW2HW_SRQ=0x35,
-    ARM_SRQ=0x40, CLOSE_IB=0x0a, SYNC_TPT=0x2f, RUN_FW=0xff6)
+    ARM_SRQ=0x40, CLOSE_IB=0x0a, SYNC_TPT=0x2f, HW2SW_SRQ=0x36, QUERY_SRQ=0x37,
+    READ_MGM=0x25, RUN_FW=0xff6, ENABLE_LAM=0xff8, UNMAP_ICM=0xff9,
+    MAP_ICM=0xffa, UNMAP_ICM_AUX=0xffb, MAP_ICM_AUX=0xffc, SET_ICM_SIZE=0xffd,
+    UNMAP_FA=0xffe, MAP_FA=0xfff)
 
 Packet = namedtuple("Packet", "opcode qpn psn body")
 
@@ -107,6 +112,10 @@ def port_info(state, changes={}):
 
 
 class BareCard:
+    """A card whose tables lie in its own memory."""
+
+    PROPERTIES = "ddr=16"
+
     def __init__(self, properties="", sanitize=False):
         (self._qtest, qtest), (qmp, monitor), (self.cable, cable) = (
             socket.socketpair() for _ in range(3))
@@ -115,8 +124,8 @@ class BareCard:
                 "-machine q35,accel=qtest,sata=off,smbus=off "
                 "-qtest chardev:test -qtest-log none -mon qmp,mode=control "
                 "-device tavor-bridge,id=slot,addr=4 -device").split()
-        line.append("tavor,id=card,bus=slot,addr=0,ddr=16,cable1=cable"
-                    + (properties and "," + properties))
+        line.append("tavor,id=card,bus=slot,addr=0,cable1=cable,"
+                    + self.PROPERTIES + (properties and "," + properties))
         for name, end in theirs.items():
             line += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
         self._log = tempfile.TemporaryFile("a+", errors="replace")
@@ -136,6 +145,7 @@ class BareCard:
         self._batch = []
         self._heard = b""
         self._consumed = {}
+        self._calls_taken = 0
 
     def __enter__(self):
         return self
@@ -176,6 +186,9 @@ class BareCard:
     def write(self, address, data):
         self._tell(f"write {address:#x} {len(data)} 0x{data.hex()}")
 
+    def clear(self, address, size):
+        self._tell(f"memset {address:#x} {size} 0")
+
     def read(self, address, size):
         return bytes.fromhex(self._ask(f"read {address:#x} {size}")[2:])
 
@@ -214,6 +227,20 @@ class BareCard:
                 for name, count in self.stats().items()
                 if name.startswith("violations_") and count}
 
+    def calls(self):
+        """Each violation since the last call, as 'kind: text'."""
+        self.run()
+        self._ask("endianness")
+        lines = re.findall("^tavor: violation: (.*)", self.log(), re.MULTILINE)
+        taken, self._calls_taken = self._calls_taken, len(lines)
+        return lines[taken:]
+
+    def expect(self, kind, says):
+        """Take the one violation that has been called."""
+        calls = self.calls()
+        assert len(calls) == 1 and calls[0].startswith(f"{kind}: ") and \
+            says in calls[0], f"expected '{kind}: ...{says}...', got {calls}"
+
     # Commands
 
     def post(self, name, given=0, modifier=0, op_modifier=0, flags=0, token=0):
@@ -249,16 +276,27 @@ class BareCard:
         for offset, value in ((0x10, BAR0), (0x18, BAR2), (0x20, DDR), (4, 6)):
             self.configure(CARD, offset, value)
 
+    def open_hca(self, layout={}):
+        self.must("SYS_EN")
+        self.must("INIT_HCA", hca(layout))
+
+    def stored_key(self, key):
+        """A key in the form that its MPT entry holds."""
+        return key
+
+    def create_region(self, key, changes={}):
+        self.must("SW2HW_MPT", region(self.stored_key(key), changes),
+                  key & 0xff)
+
     def start(self, layout={}):
         """One region, EQ and CQ, and port 1 Active."""
         self.map_bars()
-        self.must("SYS_EN")
-        self.must("INIT_HCA", hca(layout))
-        self.must("SW2HW_MPT", region(KEY), KEY & 0xff)
+        self.open_hca(layout)
+        self.create_region(KEY)
         self.create_eq(0, EQ_RING)
         self.must("MAP_EQ", 0x1ffffe, 0)
         self.create_cq(CQN, CQ_RING)
-        self.must("INIT_IB", words(0x4380, 32, 64), 1)
+        self.must("INIT_IB", words(0x4340, 32, 64), 1)
         self.send_frame(1, 3)
         for state in 3, 4:
             self.mad(smp(2, 0x15, port_info(state)))

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each reading of an open point does what Documentation/model.rst says."""
 
-import contextlib
 import itertools
 
 import pytest
@@ -9,54 +8,19 @@ from bare_card import (BAR0, BY_EVENT, CARD, CAUSES, CQ, CQ_RING, CQN, DATA, EQ,
                        EQ_RING, KERNEL_PAGE, KEY, MLX, MPT, MS, MTT, OUTBOX, PD,
                        QPN, UC, UD, USER_PAGE, VECTOR, WQES, BareCard, box,
                        packet, pointer, region, smp, word, words)
+from model_cases import POINTS, each_value, running
 from tavorlab import LabError
 
-# The default comes first.
-POINTS = {
-    "eq-always-armed": ("once", "level", "never", "refused"),
-    "early-tables": ("answered", "refused"),
-    "high-vectors": ("delivered", "lost"),
-    "cq-arm": ("parameter", "index"),
-    "cq-refire": ("on", "off"),
-    "reserved-bits": ("zero", "junk"),
-    "release-status": ("ok", "failed"),
-    "intx-order": ("after", "before"),
-    "doorbells": ("immediate", "posted"),
-    "send-queue": ("doorbells", "links"),
-    "translations": ("fresh", "cached"),
-    "flushed-wqe": ("unread", "read"),
-    "error-receives": ("soon", "late"),
-    "last-receive": ("slot", "below"),
-    "cq-sequence": ("changed", "next"),
-    "cq-errors": ("mapped", "context"),
-    "eq-refire": ("on", "off"),
-    "table-addresses": ("ored", "absolute"),
-    "dirty-pages": ("accepted", "refused")}
 OTHER_RING = 0x40000
 NOP, SEND, FLUSHED = 0x00, 0x0a, (0xff, 0x05)
 COMMAND_DONE, ARM, SET_INDEX, ALWAYS_ARM = 0x0a, 2 << 24, 4 << 24, 5 << 24
 OWN_DOORBELL = 0x80
 
 
-def each_value(point):
-    """Run a test with 'card' under each value of a point, named in 'value'."""
-    return pytest.mark.parametrize("card, value", [
-        pytest.param(f"{point}={value}", value, id=value)
-        for value in POINTS[point]], indirect=["card"])
-
-
-@contextlib.contextmanager
-def running(properties):
-    with BareCard(properties) as card:
-        card.start()
-        yield card
-
-
 @pytest.fixture
 def card(request):
-    with running(request.param) as started:
+    with running(BareCard, request.param) as started:
         yield started
-        assert started.violations() == {}, started.log()
 
 
 def readings(properties):
@@ -358,7 +322,7 @@ def test_send_posted_in_the_error_state(value):
     bad = int(value == "read")
     rc, ud, users, mlx = QPN, QPN + 1, QPN + 2, 0x400
     headers = words(1 << 31 | 28) + packet(0x64, bytes(8), qpn=0)[:28]
-    with running(f"flushed-wqe={value}") as card:
+    with running(BareCard, f"flushed-wqe={value}") as card:
         card.must("CONF_SPECIAL_QP", 0, mlx)
         card.create_qp()
         card.create_qp(UD, users, {0x0c: USER_PAGE})
@@ -380,3 +344,4 @@ def test_send_posted_in_the_error_state(value):
         assert complaints(mlx, headers, link=(WQES + 64 | SEND, 1)) == bad
         assert complaints(rc, link=(WQES | SEND, 1)) == 0, "an endless chain"
         assert card.violations() == ({"wqe": 5} if bad else {})
+        assert len(card.calls()) == 5 * bad

@@ -7,17 +7,11 @@ from bare_card import (BAR0, BAR2, BRIDGE, BY_EVENT, CARD, CQ, CQ_RING, CQN,
                        MS, MTT, PD, QP_TABLE, QPN, RAM_END, RDB, RESET, SEND,
                        UD, USER_PAGE, VECTOR, WQES, BareCard, box, hca, packet,
                        pointer, region, words)
+from model_cases import Mistakes, running
 
-MISTAKES = {}
+mistake = Mistakes()
 KERNEL_DOORBELLS = BAR2 + KERNEL_PAGE * 4096
 FIRMWARE_AREA = DDR + (10 << 20)
-
-
-def mistake(kind, says):
-    """Register a function that breaks one rule on a running card."""
-    def register(function):
-        MISTAKES[function.__name__] = kind, says, function
-    return register
 
 
 def reopen(card, changes):
@@ -254,35 +248,18 @@ def management_packet_with_the_wrong_length(card):
                    control=(0, 1 << 16))
 
 
-@pytest.mark.parametrize("name", MISTAKES)
+@pytest.mark.parametrize("name", mistake)
 def test_mistake_is_called(name):
-    kind, says, make = MISTAKES[name]
-    with BareCard() as card:
-        card.start()
-        assert card.violations() == {}
-        make(card)
-        card.run()
-        assert card.violations() == {kind: 1}
-        assert card.stats()["violations"] == 1
-        line, = (line for line in card.log().splitlines()
-                 if line.startswith("tavor:"))
-        assert line.startswith(f"tavor: violation: {kind}: ")
-        assert says in line
-
-
-def test_firmware_cannot_run_without_its_area():
-    with BareCard("device-id=0x6282,ddr=128") as card:
-        card.map_bars()
-        assert card.command("RUN_FW") == 0x04
-        assert card.violations() == {"icm": 1}
-        assert "icm: RUN_FW: the firmware area has 0 of 1284" in card.log()
+    with running(BareCard) as card:
+        mistake.check(name, card)
 
 
 def test_every_kind_has_a_mistake():
     with BareCard() as card:
         kinds = {name.removeprefix("violations_") for name in card.stats()
                  if name.startswith("violations_")}
-    assert kinds == {"icm"} | {kind for kind, _, _ in MISTAKES.values()}
+    # test_mem_free_referee.py has those with ICM.
+    assert kinds == {"icm"} | {kind for kind, _, _ in mistake.values()}
 
 
 def test_address_vector_may_end_in_a_swapped_2():

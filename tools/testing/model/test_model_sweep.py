@@ -10,15 +10,17 @@ card's readings, and seeds 0 to 3 have all of them.
 import random
 from collections import Counter
 
+import bare_mem_free as icm
+import pytest
 from bare_card import (BAR0, BAR2, BY_EVENT, CARD, CQ, CQ_RING, CQN, DATA, DDR,
                        EQ, EQ_RING, HCR, KERNEL_PAGE, KEY, LID, MGM, MLX, MPT,
                        MS, MTT, PD, PEER_LID, QKEY, RAM_END, RC, RDB, RECEIVE,
-                       RESET, UC, UD, VECTOR, WQES, BareCard, box, hca, packet,
-                       pointer, port_info, region, smp, words)
+                       RESET, SEND, UC, UD, VECTOR, WQES, BareCard, box, hca,
+                       packet, pointer, port_info, region, smp, words)
 from seed import SEED
 from tavorlab import LabError
 
-SRQN, PAGED_KEY, WINDOW_KEY = 0x40, 0x11, 0x12
+SRQN, PAGED_KEY, WINDOW_KEY = 0x40, 0x1111, 0x1212
 GROUP = b"\xff\x12" + bytes(14)
 ON_SRQ = {0xac: 1 << 24 | SRQN}
 ALTERNATE = {0x40: 1 << 24, 0x44: PEER_LID}
@@ -31,11 +33,19 @@ EDGES = (0, 1, 0xff, 0x100, 0xffff, 0xffffff, 1 << 31, 0xffffffff, KEY, DDR,
          MPT, HCR, RAM_END - 4)
 # The sweep is worth little unless it gets this far.
 DEEP = ("completions error_completions retransmissions rnr_naks sequence_naks "
-        "ack_timeouts packets_looped inline_segments doorbells_srq traps "
-        "qkey_refusals commands_failed violations_dma violations_ring").split()
+        "ack_timeouts packets_looped inline_segments traps qkey_refusals "
+        "commands_failed violations_dma violations_ring").split()
 
 
 class Sweep:
+    FAMILY, PROPERTIES = BareCard, ""
+    DEEP = DEEP + ["doorbells_srq"]
+    LAYOUT, MTT_ENTRIES, MTT_ON_BUS = {}, MTT + 1024, MTT + 1024
+    #: What the host writes at random, beside the registers of every card.
+    AREAS = ((MPT + 16 * 64, 3 * 64), (MTT + 1024, 128), (MGM, 256),
+             (RDB, 2048), (DDR, 16 << 20))
+    FAULT = "ecr-glitch"
+
     def __init__(self, card, seed):
         self.card = card
         self.dice = random.Random(seed)
@@ -56,8 +66,17 @@ class Sweep:
         return int.from_bytes(self.mutate(words(self.pick(usual)), 0.1), "big")
 
     def paged_region(self):
-        return region(PAGED_KEY, {0: 0x2fd00, 0x14: DATA, 0x30: MTT + 1024,
-                                  0x18: words(0, 16 << 12)})
+        return region(self.card.stored_key(PAGED_KEY), {
+            0: 0x2fd00, 0x14: DATA, 0x18: words(0, 16 << 12),
+            0x30: self.MTT_ENTRIES})
+
+    def hca(self):
+        return hca()
+
+    def ring_context(self):
+        return box({0: self.pick((0x100, 0x100, 0x300)), 0x1c: KEY,
+                    8: self.pick((CQ_RING, EQ_RING)),
+                    0x0c: self.dice.randrange(10) << 24 | 2}, 64)
 
     def srq(self):
         return box({4: 4, 8: PD, 0x0c: KEY, 0x10: KERNEL_PAGE}, 32)
@@ -67,11 +86,11 @@ class Sweep:
         card.set("fault", "none")
         card.set("cable", "1 plug")
         card.qmp("system_reset")
-        card.start()
-        card.write(MTT + 1024, b"".join(words(0, DATA + (page << 12) | 1)
-                                        for page in range(16)))
-        card.must("SW2HW_MPT", self.paged_region(), PAGED_KEY)
-        card.must("SW2HW_MPT", region(WINDOW_KEY, {0: 0x20000}), WINDOW_KEY)
+        card.start(self.LAYOUT)
+        card.write(self.MTT_ON_BUS, b"".join(words(0, DATA + (page << 12) | 1)
+                                             for page in range(16)))
+        card.must("SW2HW_MPT", self.paged_region(), PAGED_KEY & 0xff)
+        card.create_region(WINDOW_KEY, {0: 0x20000})
         card.must("SW2HW_SRQ", self.srq(), SRQN)
         card.must("WRITE_MGM", box({0x10: GROUP, 0x20: 1 << 31 | 0x406}), 2)
         card.must("CONF_SPECIAL_QP", 0, 0x400, 0)
@@ -107,14 +126,20 @@ class Sweep:
             (self.pick((0x11, 0x12)), remote + bytes(16) + pointer(8)),
             (0x18, words(7 << 29, 0, WINDOW_KEY, PAGED_KEY, 0, DATA, 0, 999))))
         if QPS[qpn][0] == UD:
-            self.card.write(VECTOR, self.mutate(words(
+            opcode, segments = 0x0a, self.datagram_segments(self.mutate(words(
                 1 << 24 | PD, self.pick((LID, PEER_LID, 0x80c000)), 0x3100, 0)
                 + GROUP))
-            opcode, segments = 0x0a, box(
-                {4: KEY, 12: VECTOR, 0x20: 0x406, 0x24: QKEY}, 48) + pointer(99)
         elif QPS[qpn][0] == MLX:
             wire = packet(0x64, bytes(8) + self.mad(), self.pick((0, 1)))[:-2]
             opcode, segments = 0x0a, box({0: 1 << 31 | 288, 4: wire}, 304)
+        self.post_send(qpn, opcode, segments)
+
+    def datagram_segments(self, vector):
+        self.card.write(VECTOR, vector)
+        return box({4: KEY, 12: VECTOR, 0x20: 0x406, 0x24: QKEY},
+                   48) + pointer(99)
+
+    def post_send(self, qpn, opcode, segments):
         # It may link to itself, as a chain without end.
         at = WQES + self.dice.randrange(8) * 1024
         link = self.pick([(0, 0)] * 30 + [(at | opcode, len(segments) // 16)])
@@ -176,27 +201,26 @@ class Sweep:
         context = self.card.qp_box(
             QPS[qpn][0], qpn, QPS[qpn][1] | {0: QPS[qpn][0] << 16 | self.pick(
                 (0, 1, 3)) << 11}, self.dice.getrandbits(17))
-        ring = box({0: self.pick((0x100, 0x100, 0x300)), 0x1c: KEY,
-                    8: self.pick((CQ_RING, EQ_RING)),
-                    0x0c: self.dice.randrange(10) << 24 | 2}, 64)
+        ring = self.ring_context()
         opcodes, given, modifier = self.pick((
             ([*range(0x19, 0x23), 0x2d, 0x38], context, qpn),
             ([*range(0x19, 0x23), 0x2d, 0x38], context, qpn),
-            ((0x0d, 0x0e, 0x0f, 0x39), self.paged_region()[:64], PAGED_KEY),
-            ((0x10, 0x11, 0x2f), words(0, MTT + 1024, 0, 0), 4),
+            ((0x0d, 0x0e, 0x0f, 0x39), self.paged_region()[:64],
+             PAGED_KEY & 0xff),
+            ((0x10, 0x11, 0x2f), words(0, self.MTT_ENTRIES, 0, 0), 4),
             (range(0x12, 0x16), ring, self.pick((0, 1))),
             ((0x16, 0x17, 0x18, 0x2c), ring, CQN + self.pick((0, 1))),
             ((0x35, 0x36, 0x37, 0x40), self.srq(), SRQN),
             ((0x24,), self.mad(), self.pick((1, 2))),
             ((0x25, 0x26, 0x27), box({0x10: GROUP}, 64), 2),
-            (range(0x44), hca(), self.pick((0, 1, 0x400)))))
+            (range(0x44), self.hca(), self.pick((0, 1, 0x400)))))
         self.card.post(self.pick(opcodes), self.mutate(given, 0.5),
                        self.number(modifier), self.pick((0, 0, 0, 0, 1, 3, 5)),
                        self.pick((0, BY_EVENT)))
         self.card.run()
 
     def reopen(self):
-        for name, given in ("CLOSE_HCA", 0), ("INIT_HCA", hca()[:0x140]):
+        for name, given in ("CLOSE_HCA", 0), ("INIT_HCA", self.hca()[:0x140]):
             self.card.post(name, given and self.mutate(given, 0.9))
             self.card.run()
 
@@ -204,8 +228,7 @@ class Sweep:
         start, size = self.pick((
             (HCR, 0x20), (BAR0 + 0x80700, 16), (BAR0 + 0x82000, 0x210),
             (BAR0, 1 << 20), (BAR2 + KERNEL_PAGE * 4096, 0x40), (BAR2, 8 << 20),
-            (MPT + 16 * 64, 3 * 64), (MTT + 1024, 128), (MGM, 256),
-            (RDB, 2048), (DDR, 16 << 20)))
+            *self.AREAS))
         width = self.pick((1, 2, 4, 4, 4, 8, 8))
         address = start + self.dice.randrange(size) // width * width
         if self.dice.random() < 0.2:
@@ -227,7 +250,7 @@ class Sweep:
             lambda: card.write(RESET, words(1)), self.reopen, self.reopen,
             lambda: self.fault(self.pick((
                 "catastrophic", "cmd-late ms=1 count=3", "cmd-hang", "all-ones",
-                "pci-error", "cmd-fail nth=2", "reset-ignored", "ecr-glitch",
+                "pci-error", "cmd-fail nth=2", "reset-ignored", self.FAULT,
                 "eq-move-ignored", "eq-move-lost",
                 f"cqe-replace cqn={CQN} send opcode=0xff wqe=0")))))()
 
@@ -241,23 +264,123 @@ class Sweep:
         self.card.run(200 * MS)
         self.card.configure(CARD, 4, 6)
 
+    def actions(self):
+        """Each with its weight."""
+        return {self.send: 50, self.receive: 40, self.cable: 70, self.wait: 40,
+                self.ring_doorbell: 15, self.command: 20, self.register: 15,
+                self.cable_noise: 2, self.time_out: 3, self.upset: 1}
+
     def round(self, steps):
-        actions = {self.send: 50, self.receive: 40, self.cable: 70,
-                   self.wait: 40, self.ring_doorbell: 15, self.command: 20,
-                   self.register: 15, self.cable_noise: 2, self.time_out: 3,
-                   self.upset: 1}
+        actions = self.actions()
         self.set_up()
         for action in self.dice.choices(list(actions), actions.values(),
                                         k=steps):
             action()
 
 
-def test_random_input_cannot_break_the_model(long):
+class MemFreeSweep(Sweep):
+    FAMILY, PROPERTIES = icm.BareMemFreeCard, "ipoib-checksum=on,"
+    DEEP = DEEP + ("violations_icm violations_doorbell violations_wqe "
+                   "checksums_inserted checksums_verified dirty_pages_refused "
+                   "doorbells_cq_arm doorbells_eq_index cmd_UNMAP_FA").split()
+    LAYOUT, MTT_ENTRIES = icm.CHECKSUMS, icm.MTT + 0x1000
+    MTT_ON_BUS = icm.ICM + MTT_ENTRIES
+    AREAS = ((icm.ICM + icm.MPT + 16 * 64, 3 * 64), (MTT_ON_BUS, 128),
+             (icm.ICM + icm.MGM, 256), (icm.ICM + icm.QP_TABLE, 8),
+             (icm.record(0), 256), (icm.record(480), 256), (icm.EQ_ARM, 8),
+             (icm.EQ_CONSUMERS, 16))
+    FAULT = "error-receives-lost; icm-check"
+    IP_PACKET = icm.ip_packet(icm.TCP, bytes(40))
+
+    def srq(self):
+        return icm.srq(SRQN)
+
+    def hca(self):
+        return icm.hca(self.LAYOUT)
+
+    def ring_context(self):
+        return box({0: self.pick((0, 0x900, 0xa00, 0xb00)), 0x1c: KEY, 0x18: PD,
+                    8: self.pick((CQ_RING, EQ_RING)), 0x34: 511,
+                    0x0c: self.dice.randrange(10) << 24 | 2}, 64)
+
+    def set_up(self):
+        super().set_up()
+        self.card.prepare_srq(SRQN)
+
+    def datagram_segments(self, vector):
+        self.card.write(VECTOR, self.mutate(self.IP_PACKET, 0.5))
+        return (vector + words(0x406, QKEY, 0, 0)
+                + pointer(len(self.IP_PACKET), VECTOR))
+
+    def post_send(self, qpn, opcode, segments):
+        self.card.post_sends(
+            [(self.number(opcode) & 0x1f, self.mutate(segments))]
+            * self.pick((1, 1, 1, 3)), qpn,
+            (self.dice.randrange(64) | 1, LID << 16))
+
+    def receive(self):
+        scatter = self.mutate(pointer(self.pick((64, 9000, 9000))), 0.1)
+        if self.dice.random() < 0.2:
+            self.card.post_shared_receive(scatter)
+        else:
+            self.card.post_receive(scatter, self.pick([0x406, *QPS]))
+
+    def datagram(self):
+        return self.pick((super().datagram(), packet(
+            0x64, words(QKEY, 5) + self.mutate(self.IP_PACKET), 0x406)))
+
+    def ring_doorbell(self):
+        card, counter = self.card, self.number(0, 0, 1, 2)
+        self.pick((
+            lambda: card.ring(CQ, self.dice.randrange(4) << 28
+                              | self.dice.randrange(5) << 24 | CQN, counter,
+                              self.pick((1, 2, 3))),
+            lambda: card.ring(SEND, self.number(1 << 24, 2 << 24 | 0x30a),
+                              self.pick(list(QPS)) << 8 | self.number(1) & 63),
+            lambda: card.consume(counter), lambda: card.arm_eq(0),
+            lambda: card.consume_events(0, counter)))()
+
+    def map_or_unmap(self):
+        address = self.pick((
+            icm.RDB, icm.MTT + 0x1000, icm.MPT + 0x1000, icm.KERNEL_RECORDS,
+            self.dice.randrange(0x210) << 12))
+        if self.dice.random() < 0.5:
+            self.card.post("UNMAP_ICM", self.number(address),
+                           self.number(1, 1, 64))
+        else:
+            self.card.post("MAP_ICM", self.mutate(icm.piece(
+                self.pick((icm.SPARE, icm.FIRMWARE, RAM_END)),
+                self.pick((0, 0, 6)), address), 0.5), self.number(1))
+        self.card.run()
+
+    def reopen(self):
+        """Go some of the way down, and try to come up again."""
+        down = [("CLOSE_HCA", 0, 0), ("UNMAP_ICM_AUX", 0, 0),
+                ("UNMAP_FA", 0, 0)]
+        up = icm.START_UP + [("INIT_HCA", self.hca()[:0x140], 0)]
+        depth, height = self.pick(((1, 1), (2, 4), (3, len(up))))
+        for name, given, modifier in down[:depth] + up[-height:]:
+            self.card.post(name, self.mutate(given, 0.5)
+                           if isinstance(given, bytes) else self.number(given),
+                           self.number(modifier))
+            self.card.run()
+
+    def actions(self):
+        return super().actions() | {self.map_or_unmap: 12}
+
+    def round(self, steps):
+        super().round(steps)
+        self.reopen()
+
+
+@pytest.mark.parametrize("kind", [Sweep, MemFreeSweep], ids=["ddr", "icm"])
+def test_random_input_cannot_break_the_model(kind, long):
     reached = Counter()
     for seed in (*range(21 if long else 4), SEED):
         print("seed", seed)
-        with BareCard(f"reading={seed}", sanitize=True) as card:
-            sweep = Sweep(card, seed)
+        with kind.FAMILY(f"{kind.PROPERTIES}reading={seed}",
+                         sanitize=True) as card:
+            sweep = kind(card, seed)
             for _ in range(200 if long else 20):
                 sweep.round(120)
             before = card.stats()
@@ -265,4 +388,4 @@ def test_random_input_cannot_break_the_model(long):
             sweep.set_up()
             assert card.stats()["violations"] == before["violations"]
             assert "Sanitizer" not in card.log()
-    assert [name for name in DEEP if not reached[name]] == []
+    assert [name for name in kind.DEEP if not reached[name]] == []
