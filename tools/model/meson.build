@@ -13,6 +13,7 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/doorbell.c',
   'core/engine.c',
   'core/eq.c',
+  'core/fast_region.c',
   'core/fault.c',
   'core/firmware.c',
   'core/interrupt.c',
@@ -29,7 +30,9 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'core/send.c',
   'core/srq.c',
   'core/table.c',
+  'core/translation.c',
   'core/uar.c',
+  'core/window.c',
   'core/wqe.c',
 
   'wire/cable.c',

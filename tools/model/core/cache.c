@@ -1,84 +1,82 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A direct-mapped cache, so that a guest cannot make it grow. */
+/* Hash tables, so that no collision ever hides a missing SYNC_TPT. */
 #include "qemu/osdep.h"
+#include "qemu/xxhash.h"
 #include "cache.h"
 
+/* A guest must not use up the host's memory, so a full table starts afresh. */
 enum {
-    LOG_MPT_SLOTS = 12,
-    LOG_MTT_SLOTS = 16,
+    MAX_KEYS = 1 << 17,
+    MAX_PAGES = 1 << 18,
 };
 
-typedef struct CachedPage {
-    uint64_t stamp, index, entry;
-} CachedPage;
-
-struct TavorCache {
-    uint64_t last_stamp;
-    uint64_t dropped;           /* no stamp up to this one is valid */
-    TavorTranslation mpt[1 << LOG_MPT_SLOTS];
-    CachedPage mtt[1 << LOG_MTT_SLOTS];
-};
-
-static uint32_t cache_hash(uint32_t value, unsigned bits)
+static guint cached_page_hash(gconstpointer opaque)
 {
-    return (value * 0x9e3779b1u) >> (32 - bits);
+    const TavorCachedPage *page = opaque;
+
+    return qemu_xxhash4(page->address, page->tag);
 }
 
-static TavorTranslation *mpt_slot(TavorCache *cache, uint32_t key)
+static gboolean cached_pages_equal(gconstpointer one, gconstpointer other)
 {
-    return &cache->mpt[cache_hash(key, LOG_MPT_SLOTS)];
+    const TavorCachedPage *a = one, *b = other;
+
+    return a->address == b->address && a->tag == b->tag;
 }
 
-/* The pages of one region take consecutive slots. */
-static CachedPage *mtt_slot(TavorCache *cache, uint64_t stamp, uint64_t index)
+void tavor_cache_init(TavorCache *cache)
 {
-    return &cache->mtt[(cache_hash(stamp, LOG_MTT_SLOTS) + index) %
-                       ARRAY_SIZE(cache->mtt)];
+    cache->keys = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    cache->pages = g_hash_table_new_full(cached_page_hash, cached_pages_equal,
+                                         g_free, NULL);
 }
 
-TavorCache *tavor_cache_new(void)
+void tavor_cache_destroy(TavorCache *cache)
 {
-    return g_new0(TavorCache, 1);
+    g_hash_table_destroy(cache->keys);
+    g_hash_table_destroy(cache->pages);
 }
 
-uint64_t tavor_cache_next_stamp(TavorCache *cache)
+void tavor_cache_empty(TavorCache *cache)
 {
-    return ++cache->last_stamp;
+    g_hash_table_remove_all(cache->keys);
+    g_hash_table_remove_all(cache->pages);
 }
 
-void tavor_cache_drop_all(TavorCache *cache)
+const TavorCachedKey *tavor_cache_find_key(TavorCache *cache, uint32_t key,
+                                           uint64_t since)
 {
-    cache->dropped = cache->last_stamp;
+    const TavorCachedKey *found = g_hash_table_lookup(cache->keys,
+                                                      GUINT_TO_POINTER(key));
+
+    return found && found->stamp > since ? found : NULL;
 }
 
-bool tavor_cache_find_mpt(TavorCache *cache, uint32_t key, uint64_t since,
-                          TavorTranslation *translation)
+const TavorCachedPage *tavor_cache_find_page(TavorCache *cache,
+                                             const TavorCachedPage *name,
+                                             uint64_t since)
 {
-    const TavorTranslation *slot = mpt_slot(cache, key);
+    const TavorCachedPage *found = g_hash_table_lookup(cache->pages, name);
 
-    if (slot->stamp <= MAX(since, cache->dropped) ||
-        tavor_get(slot->mpt, MPT_KEY) != key) {
-        return false;
+    return found && found->stamp > since ? found : NULL;
+}
+
+void tavor_cache_add_key(TavorCache *cache, TavorCachedKey *key)
+{
+    if (g_hash_table_size(cache->keys) >= MAX_KEYS) {
+        tavor_cache_empty(cache);
     }
-    *translation = *slot;
-    return true;
+    key->stamp = tavor_cache_next_stamp(cache);
+    g_hash_table_insert(cache->keys,
+                        GUINT_TO_POINTER(tavor_get(key->mpt, MPT_KEY)),
+                        g_memdup2(key, sizeof(*key)));
 }
 
-void tavor_cache_add_mpt(TavorCache *cache, TavorTranslation *translation)
+void tavor_cache_add_page(TavorCache *cache, TavorCachedPage *page)
 {
-    translation->stamp = tavor_cache_next_stamp(cache);
-    *mpt_slot(cache, tavor_get(translation->mpt, MPT_KEY)) = *translation;
-}
-
-uint64_t tavor_cache_find_mtt(TavorCache *cache, uint64_t stamp, uint64_t index)
-{
-    const CachedPage *slot = mtt_slot(cache, stamp, index);
-
-    return slot->stamp == stamp && slot->index == index ? slot->entry : 0;
-}
-
-void tavor_cache_add_mtt(TavorCache *cache, uint64_t stamp, uint64_t index,
-                         uint64_t entry)
-{
-    *mtt_slot(cache, stamp, index) = (CachedPage) { stamp, index, entry };
+    if (g_hash_table_size(cache->pages) >= MAX_PAGES) {
+        g_hash_table_remove_all(cache->pages);
+    }
+    page->stamp = tavor_cache_next_stamp(cache);
+    g_hash_table_add(cache->pages, g_memdup2(page, sizeof(*page)));
 }

@@ -18,6 +18,12 @@ const char *tavor_command_name(const Tavor *t, unsigned opcode)
     return type ? type->name : NULL;
 }
 
+const char *tavor_command_label(const Tavor *t, const TavorCommand *cmd)
+{
+    return cmd ? tavor_command_name(t, cmd->opcode) ?: "HCR"
+               : "stored MPT entry";
+}
+
 static bool has_immediate_output(const Tavor *t, const TavorCommand *cmd)
 {
     const TavorCommandType *type = t->command_types[cmd->opcode];
@@ -49,8 +55,8 @@ TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
     va_start(args, format);
     text = g_strdup_vprintf(format, args);
     va_end(args);
-    tavor_violation(t, violation_for_status(status), "%s: %s",
-                    tavor_command_name(t, cmd->opcode) ?: "HCR", text);
+    tavor_violation(t, cmd ? violation_for_status(status) : VIOLATION_REGION,
+                    "%s: %s", tavor_command_label(t, cmd), text);
     return status;
 }
 
@@ -104,10 +110,8 @@ static void release_hcr(Tavor *t, uint8_t status)
     t->hcr_accepted = false;
 }
 
-static void command_complete(Tavor *t, TavorCommand *cmd)
+static void command_complete(Tavor *t, TavorCommand *cmd, uint8_t status)
 {
-    uint8_t status = cmd->forced_status ?: command_execute(t, cmd);
-
     trace_tavor_command(tavor_command_name(t, cmd->opcode) ?: "unknown",
                         cmd->op_modifier, cmd->modifier, status);
     if (status && status != STATUS_MAD_DROPPED &&
@@ -198,6 +202,25 @@ bool tavor_command_is_posted(const Tavor *t)
     return tavor_get(t->hcr, HCR_GO) && !t->hcr_accepted && !t->firmware_dead;
 }
 
+/* Does what is due of a command, and returns whether it has completed. */
+static bool command_step(Tavor *t, TavorCommand *cmd)
+{
+    int64_t now = tavor_now();
+    uint8_t status = STATUS_OK;
+
+    if (!cmd->finish && cmd->due <= now) {
+        status = cmd->forced_status ?: command_execute(t, cmd);
+    }
+    if (cmd->due > now) {
+        return false;
+    }
+    if (cmd->finish) {
+        cmd->finish(t, cmd);
+    }
+    command_complete(t, cmd, status);
+    return true;
+}
+
 void tavor_command_run(Tavor *t)
 {
     GList *next;
@@ -212,9 +235,8 @@ void tavor_command_run(Tavor *t)
         TavorCommand *cmd = at->data;
 
         next = at->next;
-        if (cmd->due <= tavor_now()) {
+        if (command_step(t, cmd)) {
             g_queue_delete_link(&t->in_flight, at);
-            command_complete(t, cmd);
             g_free(cmd);
         } else if (cmd->due != INT64_MAX) {
             tavor_engine_wake_at(t, cmd->due);

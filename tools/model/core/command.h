@@ -7,19 +7,25 @@
 
 enum { MAX_MAILBOX = 0x200 };
 
-typedef struct TavorCommand {
+typedef struct TavorCommand TavorCommand;
+
+struct TavorCommand {
     unsigned opcode, op_modifier;
     uint32_t modifier;
     uint64_t input, output;     /* as in the HCR */
     uint16_t token;
     bool by_event;              /* it completes with an EQE, not in the HCR */
-    int64_t due;                /* later than now only under a fault */
+    int64_t due;                /* when it starts, or ends if it has started */
     uint8_t forced_status;      /* from a fault, or 0 */
 
     uint8_t in[MAX_MAILBOX], out[MAX_MAILBOX];
     unsigned out_size;          /* a handler may change it */
     uint64_t result;            /* the immediate output */
-} TavorCommand;
+
+    /* A handler that takes time sets this and due, and has to succeed. */
+    void (*finish)(Tavor *t, const TavorCommand *cmd);
+    uint64_t stamp;             /* of the translation cache, for @finish */
+};
 
 typedef TavorStatus TavorHandler(Tavor *t, TavorCommand *cmd);
 
@@ -66,6 +72,8 @@ void tavor_command_reset(Tavor *t);
 const char *tavor_command_name(const Tavor *t, unsigned opcode);
 bool tavor_mailbox_copy(Tavor *t, const TavorCommand *cmd, uint64_t address,
                         void *buf, size_t size, bool write);
+/* Names @cmd in a report. NULL stands for an MPT entry that software stored. */
+const char *tavor_command_label(const Tavor *t, const TavorCommand *cmd);
 /* Reports a violation of the kind that suits @status, and returns @status. */
 TavorStatus tavor_refuse(Tavor *t, const TavorCommand *cmd, TavorStatus status,
                          const char *format, ...) G_GNUC_PRINTF(4, 5);
@@ -121,7 +129,9 @@ TavorHandler tavor_mod_stat_cfg, tavor_init_hca, tavor_close_hca,
 TavorHandler tavor_init_ib, tavor_close_ib, tavor_set_ib;
 /* region.c */
 TavorHandler tavor_sw2hw_mpt, tavor_query_mpt, tavor_hw2sw_mpt,
-    tavor_modify_mpt, tavor_read_mtt, tavor_write_mtt, tavor_sync_tpt;
+    tavor_modify_mpt, tavor_read_mtt, tavor_write_mtt;
+/* translation.c */
+TavorHandler tavor_sync_tpt;
 /* eq.c */
 TavorHandler tavor_map_eq;
 /* srq.c */

@@ -17,6 +17,8 @@
 /* The default of static-rates, which leaves the mask to the chip. */
 #define RATES_OF_THE_CHIP UINT16_MAX
 
+enum { DEFAULT_SYNC_US = 100 };
+
 static DeviceRealize pci_realize;
 
 static PCIDevice *bridge_above(Tavor *t)
@@ -138,9 +140,6 @@ static void tavor_power_on(Tavor *t)
     timer_init_ns(&t->posted_timer, QEMU_CLOCK_VIRTUAL,
                   tavor_uar_enter_and_deliver_posted, t);
     tavor_readings_choose(t);
-    if (t->readings.translations_cached && !t->cache) {
-        t->cache = tavor_cache_new();
-    }
     tavor_engine_init(t);
     tavor_firmware_reset(t);
     for (int i = 0; i < TAVOR_PORTS; i++) {
@@ -248,6 +247,11 @@ static void tavor_instance_init(Object *obj)
 {
     Tavor *t = TAVOR(obj);
 
+    /* Unlike the other properties, this one can change while the card runs. */
+    t->sync_us = DEFAULT_SYNC_US;
+    object_property_add_uint32_ptr(obj, "sync-us", &t->sync_us,
+                                   OBJ_PROP_FLAG_READWRITE);
+    tavor_cache_init(&t->cache);
     tavor_objects_init(t);
     t->local_packets = g_byte_array_new();
     t->local_delivering = g_byte_array_new();
@@ -267,7 +271,7 @@ static void tavor_instance_finalize(Object *obj)
     g_byte_array_unref(t->local_packets);
     g_byte_array_unref(t->local_delivering);
     g_free(t->power_on_fault);
-    g_free(t->cache);
+    tavor_cache_destroy(&t->cache);
     g_free(t->family_state);
 }
 

@@ -39,8 +39,9 @@ struct TavorFamily {
     uint8_t doorbells;          /* bit n: one lies at offset 8n of a UAR page */
     bool (*doorbell)(Tavor *t, uint32_t page, unsigned offset,
                      const uint8_t *doorbell);
-    /* Optional: sees each write through BAR 4. */
-    void (*check_memory_write)(Tavor *t, uint64_t offset, unsigned size);
+    /* Optional: sees each store through BAR 4, before it is made. */
+    void (*check_store)(Tavor *t, uint64_t offset, const uint8_t *bytes,
+                        unsigned size);
     /* Optional: serves a DMA if it is aimed at the card's own memory. */
     bool (*local_dma)(Tavor *t, uint64_t address, void *buf, size_t size,
                       bool write);

@@ -338,6 +338,39 @@ static bool inject_no_srq(Request *r)
     return true;
 }
 
+static bool inject_ignored_sync(Request *r)
+{
+    r->card->faults.sync_ignored = true;
+    return true;
+}
+
+static bool inject_refused_nop(Request *r)
+{
+    r->card->faults.nop_refused = !VALUE(r, QUIET);
+    r->card->faults.nop_stalls = VALUE(r, QUIET);
+    return true;
+}
+
+static bool inject_invalidating_sends(Request *r)
+{
+    if (!VALUE_OR(r, NTH, 1)) {
+        error_setg(r->errp, "%s: nth cannot be 0", r->name);
+        return false;
+    }
+    r->card->faults.first_invalidating_send = VALUE_OR(r, NTH, 1);
+    return true;
+}
+
+bool tavor_fault_send_invalidates(Tavor *t)
+{
+    if (t->faults.first_invalidating_send > 1) {
+        t->faults.first_invalidating_send--;
+        return false;
+    }
+    t->stats.faults_fired += t->faults.first_invalidating_send;
+    return t->faults.first_invalidating_send;
+}
+
 static bool inject_bar(Request *r)
 {
     uint64_t size = VALUE(r, SIZE);
@@ -550,6 +583,9 @@ static const FaultType fault_types[] = {
     { "error-receives-lost", inject_lost_error_receives, ANY_TIME, 0, 0 },
     { "icm-check", inject_icm_check, LATER, 0, 0 },
     { "no-srq", inject_no_srq, ANY_TIME, 0, 0 },
+    { "sync-ignored", inject_ignored_sync, ANY_TIME, 0, 0 },
+    { "nop-refused", inject_refused_nop, ANY_TIME, 0, K(QUIET) },
+    { "send-invalidate", inject_invalidating_sends, ANY_TIME, 0, K(NTH) },
     { "bar-missing", inject_bar, AT_POWER_ON, K(BAR), 0 },
     { "bar-size", inject_bar, AT_POWER_ON, K(BAR) | K(SIZE), 0 },
     { "eq-overflow", inject_eq_overflow, LATER, 0, K(EQN) },

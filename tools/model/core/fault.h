@@ -43,6 +43,9 @@ typedef struct TavorFaults {
     bool reset_hangs, reset_ignored;
     bool eq_move_ignored, eq_move_lost;
     bool error_receives_lost;
+    bool sync_ignored, nop_refused, nop_stalls;
+    /* 0, or one more than the RC sends that are still to go out as they are. */
+    uint64_t first_invalidating_send;
 } TavorFaults;
 
 bool tavor_fault_inject(Tavor *t, const char *request, Error **errp);
@@ -53,6 +56,8 @@ const TavorCommandFault *tavor_fault_for_command(Tavor *t, unsigned opcode);
 void tavor_fault_replace_cqe(Tavor *t, TavorCQEFault **fault, uint8_t *cqe);
 /* Returns the EQ, or -1, that a MAP_EQ to @to leaves an event of @from on. */
 int tavor_fault_map_event(Tavor *t, int from, int to);
+/* Whether the RC send that is being loaded goes out with an invalidation. */
+bool tavor_fault_send_invalidates(Tavor *t);
 /* Returns what a read of the event cause register gives in place of @value. */
 uint32_t tavor_fault_read_causes(Tavor *t, uint32_t value);
 

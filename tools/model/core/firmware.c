@@ -73,6 +73,7 @@ static void stop_hca(Tavor *t, TavorFirmwareState state)
     memset(t->event_map, -1, sizeof(t->event_map));
     memset(t->special_qps, 0, sizeof(t->special_qps));
     tavor_objects_clear(t);
+    tavor_cache_empty(&t->cache);
     tavor_layout_clear(t);
     memset(t->hca, 0, sizeof(t->hca));
     g_byte_array_set_size(t->local_packets, 0);
@@ -219,6 +220,7 @@ TavorStatus tavor_query_hca(Tavor *t, TavorCommand *cmd)
 
 TavorStatus tavor_close_hca(Tavor *t, TavorCommand *cmd G_GNUC_UNUSED)
 {
+    tavor_regions_settle_all(t);
     t->stats.objects_left_at_close += tavor_objects_count(t);
     stop_hca(t, FIRMWARE_ENABLED);
     return STATUS_OK;

@@ -132,10 +132,10 @@ static void tavor_bar4_write(void *opaque, hwaddr address, uint64_t value,
         address + size > tavor_memory_size(t)) {
         return;
     }
-    if (t->family->check_memory_write) {
-        t->family->check_memory_write(t, address, size);
-    }
     stn_be_p(bytes, size, value);
+    if (t->family->check_store) {
+        t->family->check_store(t, address, bytes, size);
+    }
     tavor_memory_copy(t, address, bytes, size, true);
 }
 

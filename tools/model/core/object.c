@@ -40,7 +40,7 @@ unsigned tavor_objects_count(const Tavor *t)
     for (int kind = 0; kind < OBJECT_KINDS; kind++) {
         count += g_hash_table_size(t->objects[kind]);
     }
-    return count;
+    return count - t->retired_regions;
 }
 
 uint32_t tavor_object_index(const Tavor *t, TavorTableKind kind, uint32_t n)

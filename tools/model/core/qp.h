@@ -29,6 +29,7 @@ struct TavorSend {
     TavorSegments data;
     uint32_t psn, packets;
     bool started;
+    bool stalls, invalidates;   /* under faults */
     uint8_t wqe[];
 };
 

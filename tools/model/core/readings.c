@@ -37,7 +37,7 @@ static const Point points[] = {
     POINT("intx-order", intx_before_entry, "after", "before"),
     POINT("doorbells", doorbells_posted, "immediate", "posted"),
     POINT("send-queue", sends_follow_links, "doorbells", "links"),
-    POINT("translations", translations_cached, "fresh", "cached"),
+    POINT("translations", translations_fresh, "cached", "fresh"),
     POINT("flushed-wqe", flushed_wqes_read, "unread", "read"),
     POINT("error-receives", error_receives_late, "soon", "late"),
     POINT("last-receive", last_receive_below, "slot", "below"),
@@ -46,6 +46,8 @@ static const Point points[] = {
     POINT("eq-refire", eq_refire_off, "on", "off"),
     POINT("table-addresses", addresses_absolute, "ored", "absolute"),
     POINT("dirty-pages", dirty_pages_refused, "accepted", "refused"),
+    POINT("mtt-cache", mtts_by_address, "by-key", "by-address"),
+    POINT("sync-empties", sync_empties_at_start, "end", "start"),
 };
 
 static uint8_t *point_value(Tavor *t, const Point *point)

@@ -28,8 +28,10 @@ typedef struct TavorReadings {
     uint8_t intx_before_entry;
     uint8_t doorbells_posted;
     uint8_t sends_follow_links;
-    uint8_t translations_cached;
+    uint8_t translations_fresh;
     uint8_t flushed_wqes_read;
+    uint8_t mtts_by_address;
+    uint8_t sync_empties_at_start;
     /* These concern only the mem-free cards. */
     uint8_t error_receives_late;
     uint8_t last_receive_below;

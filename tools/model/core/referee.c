@@ -20,6 +20,7 @@ static const char *const violation_names[VIOLATION_KINDS] = {
     [VIOLATION_RING] = "ring",
     [VIOLATION_WQE] = "wqe",
     [VIOLATION_ICM] = "icm",
+    [VIOLATION_REGION] = "region",
 };
 
 void tavor_violation(Tavor *t, TavorViolation kind, const char *format, ...)
@@ -66,13 +67,15 @@ void tavor_stats_print(GString *text, const char *name, uint64_t value)
 
 static void stats_print_gauges(Tavor *t, GString *text)
 {
+    tavor_regions_settle_all(t);
     tavor_stats_print(text, "objects", tavor_objects_count(t));
     tavor_stats_print(text, "qps", g_hash_table_size(t->objects[TABLE_QP]));
     tavor_stats_print(text, "srqs", g_hash_table_size(t->objects[TABLE_SRQ]));
     tavor_stats_print(text, "cqs", g_hash_table_size(t->objects[TABLE_CQ]));
     tavor_stats_print(text, "eqs", g_hash_table_size(t->objects[TABLE_EQ]));
     tavor_stats_print(text, "regions",
-                      g_hash_table_size(t->objects[TABLE_MPT]));
+                      g_hash_table_size(t->objects[TABLE_MPT]) -
+                      t->retired_regions);
     tavor_stats_print(text, "mtt_entries", t->mtt_entries);
     tavor_stats_print(text, "commands_in_flight",
                       g_queue_get_length(&t->in_flight));

@@ -26,6 +26,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(Tavor, TAVOR)
     X(traps) X(traps_repressed) \
     X(checksums_inserted) X(checksums_verified) \
     X(icm_checks) X(icm_pages_left) X(dirty_pages_refused) \
+    X(syncs) X(stale_translations) \
     X(resets) X(faults_fired) X(objects_left_at_close) X(violations)
 
 typedef enum TavorViolation {
@@ -41,6 +42,7 @@ typedef enum TavorViolation {
     VIOLATION_RING,
     VIOLATION_WQE,
     VIOLATION_ICM,
+    VIOLATION_REGION,
     VIOLATION_KINDS
 } TavorViolation;
 

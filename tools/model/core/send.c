@@ -70,6 +70,21 @@ static TavorSend *send_new(TavorWQELink link)
     return send;
 }
 
+static void send_apply_faults(TavorQP *qp, TavorSend *send)
+{
+    Tavor *t = qp->object.card;
+
+    if (send->link.opcode == SEND_SEND && qp_service(qp) == SERVICE_RC) {
+        send->invalidates = tavor_fault_send_invalidates(t);
+    } else if (send->link.opcode == SEND_NOP && t->faults.nop_refused) {
+        t->stats.faults_fired++;
+        send->syndrome = SYNDROME_LOCAL_OPERATION;
+    } else if (send->link.opcode == SEND_NOP && t->faults.nop_stalls) {
+        t->stats.faults_fired++;
+        send->stalls = true;
+    }
+}
+
 /* Returns NULL if the WQE cannot be read, which fails the QP. */
 TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
 {
@@ -83,6 +98,7 @@ TavorSend *tavor_send_load(TavorQP *qp, TavorWQELink link, uint32_t position)
         return NULL;
     }
     send->syndrome = send_parse(qp, send);
+    send_apply_faults(qp, send);
     return send;
 }
 

@@ -44,7 +44,7 @@ TavorStatus tavor_context_require(Tavor *t, const TavorCommand *cmd,
     tavor_violation(t, VIOLATION_ICM,
                     "%s: needs %" PRIu64 " bytes of the %s area at 0x%" PRIx64
                     ", which are not mapped",
-                    tavor_command_name(t, cmd->opcode), size, area, offset);
+                    tavor_command_label(t, cmd), size, area, offset);
     return STATUS_BAD_PARAMETER;
 }
 

@@ -100,7 +100,7 @@ struct Tavor {
     /* Properties */
     uint16_t vendor_id, device_id, static_rates;
     uint64_t guid;
-    uint32_t ddr_mib, reset_ms;
+    uint32_t ddr_mib, reset_ms, sync_us;
     uint8_t inta_pin;
     bool ddr_hidden, has_msix, has_srq, loopback;
     bool has_local_memory, has_checksums;
@@ -150,7 +150,8 @@ struct Tavor {
     /* The ranges of context memory that live regions and QPs use. */
     IntervalTreeRoot mtt_claims, rdb_claims;
     uint64_t mtt_entries;
-    TavorCache *cache;          /* NULL unless translations are cached */
+    unsigned retired_regions;   /* as far as the card has noticed */
+    TavorCache cache;
     uint32_t junk_state;        /* of the generator of junk in reserved bits */
     int8_t event_map[EVENT_TYPES];      /* an EQ number, or negative */
     uint8_t eqs_on_uar[MAX_UARS];

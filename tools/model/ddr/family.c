@@ -71,6 +71,13 @@ static bool tavor_ddr_write_register(Tavor *t, hwaddr address, uint32_t value)
     }
 }
 
+static void tavor_ddr_check_store(Tavor *t, uint64_t offset,
+                                  const uint8_t *bytes, unsigned size)
+{
+    tavor_ddr_check_write(t, offset, size);
+    tavor_regions_watch_store(t, offset, bytes, size);
+}
+
 static uint32_t tavor_ddr_mpt_key(uint32_t key)
 {
     return key;
@@ -124,7 +131,7 @@ const TavorFamily tavor_ddr_family = {
     .doorbells = BIT(DOORBELL_SEND / 8) | BIT(DOORBELL_RECEIVE / 8) |
                  BIT(DOORBELL_CQ / 8) | BIT(DOORBELL_EQ / 8),
     .doorbell = tavor_ddr_doorbell,
-    .check_memory_write = tavor_ddr_check_write,
+    .check_store = tavor_ddr_check_store,
     .local_dma = tavor_ddr_dma,
 
     .reserved = {

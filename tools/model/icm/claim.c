@@ -81,6 +81,23 @@ void tavor_icm_drop_claims(Tavor *t)
     g_clear_pointer(&icm->claims_by_owner, g_hash_table_destroy);
 }
 
+void tavor_icm_vacate(Tavor *t, uint64_t address, uint64_t size)
+{
+    IntervalTreeRoot *claims = &tavor_icm(t)->claims;
+    uint64_t last = address + size - 1;
+    IntervalTreeNode *node;
+
+    while ((node = interval_tree_iter_first(claims, address, last))) {
+        const TavorClaim *claim = container_of(node, TavorClaim, range);
+
+        if (claim->table != TABLE_MPT || !claim->owner ||
+            !tavor_region_forget_if_retired(claim->owner)) {
+            break;
+        }
+    }
+    tavor_regions_vacate_mtt(t, address, last);
+}
+
 char *tavor_icm_describe_claim(const TavorClaim *claim)
 {
     const char *table = tavor_table_name(claim->table);

@@ -159,6 +159,8 @@ void tavor_icm_claim(Tavor *t, const TavorObject *owner, TavorClaimKind kind,
 void tavor_icm_claim_entry(TavorTableKind kind, TavorObject *object);
 void tavor_icm_release_claims(TavorObject *object);
 void tavor_icm_drop_claims(Tavor *t);
+/* Ends the claims of regions that software has taken back without a command. */
+void tavor_icm_vacate(Tavor *t, uint64_t address, uint64_t size);
 /* These return a new string. The second gives NULL if the range is unused. */
 char *tavor_icm_describe_claim(const TavorClaim *claim);
 char *tavor_icm_describe_use(Tavor *t, uint64_t address, uint64_t size,

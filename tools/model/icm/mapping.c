@@ -58,9 +58,10 @@ static TavorStatus check_unused(Tavor *t, const TavorCommand *cmd,
                                 uint64_t address, uint64_t size,
                                 bool records_count)
 {
-    g_autofree char *use = tavor_icm_describe_use(t, address, size,
-                                                  records_count);
+    g_autofree char *use = NULL;
 
+    tavor_icm_vacate(t, address, size);
+    use = tavor_icm_describe_use(t, address, size, records_count);
     if (use) {
         tavor_violation(t, VIOLATION_ICM,
                         "%s: the %" PRIu64 " pages at 0x%" PRIx64 " hold %s",

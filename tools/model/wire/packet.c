@@ -21,6 +21,7 @@ enum {
     AETH_SIZE = 4,
     ATOMIC_ACK_SIZE = 8,
     IMMEDIATE_SIZE = 4,
+    IETH_SIZE = 4,
 
     IS_ONLY = IS_FIRST | IS_LAST,
 };
@@ -47,6 +48,8 @@ static const uint16_t operation_traits[32] = {
     [OP_ATOMIC_ACK] = IS_RESPONSE | IS_ATOMIC | HAS_AETH | HAS_ATOMIC_ACK,
     [OP_COMPARE_SWAP] = IS_ATOMIC | IS_ONLY | HAS_ATOMIC_ETH,
     [OP_FETCH_ADD] = IS_ATOMIC | IS_ONLY | HAS_ATOMIC_ETH,
+    [OP_SEND_LAST_INVALIDATE] = HAS_IETH,
+    [OP_SEND_ONLY_INVALIDATE] = HAS_IETH,
 };
 
 /* An opcode that does not exist has no traits. */
@@ -75,7 +78,8 @@ static size_t extensions_size(unsigned traits)
            (traits & HAS_ATOMIC_ETH ? ATOMIC_ETH_SIZE : 0) +
            (traits & HAS_AETH ? AETH_SIZE : 0) +
            (traits & HAS_ATOMIC_ACK ? ATOMIC_ACK_SIZE : 0) +
-           (traits & HAS_IMMEDIATE ? IMMEDIATE_SIZE : 0);
+           (traits & HAS_IMMEDIATE ? IMMEDIATE_SIZE : 0) +
+           (traits & HAS_IETH ? IETH_SIZE : 0);
 }
 
 static void parse_extensions(TavorPacket *packet, const uint8_t *at)

@@ -63,6 +63,9 @@ enum {
     OP_ATOMIC_ACK = 0x12,
     OP_COMPARE_SWAP = 0x13,
     OP_FETCH_ADD = 0x14,
+    /* Later cards have these. To this one they are invalid requests. */
+    OP_SEND_LAST_INVALIDATE = 0x16,
+    OP_SEND_ONLY_INVALIDATE = 0x17,
 };
 
 /* What an opcode means, and which headers come with it. */
@@ -80,6 +83,7 @@ enum {
     HAS_AETH = 1 << 10,
     HAS_ATOMIC_ACK = 1 << 11,
     HAS_IMMEDIATE = 1 << 12,
+    HAS_IETH = 1 << 13,
 };
 
 enum {

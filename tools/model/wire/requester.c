@@ -124,6 +124,9 @@ static uint8_t message_opcode(const TavorSend *send, bool first, bool last)
     bool immediate = opcode == SEND_SEND_IMMEDIATE ||
                      opcode == SEND_WRITE_IMMEDIATE;
 
+    if (last && send->invalidates) {
+        return first ? OP_SEND_ONLY_INVALIDATE : OP_SEND_LAST_INVALIDATE;
+    }
     /*
      * The opcodes of sends and of writes come in the same order: first, middle,
      * last, last with immediate, only, only with immediate.
@@ -262,7 +265,7 @@ static bool requester_send_next(TavorQP *qp)
         return false;
     }
     if (send->syndrome || !send->packets) {
-        if (send != oldest_send(qp)) {
+        if (send != oldest_send(qp) || send->stalls) {
             return false;
         }
         send_end_locally(qp, send);

@@ -326,7 +326,7 @@ static uint8_t execute_request(TavorQP *qp, const TavorPacket *packet)
     uint32_t psns = 1;
     uint8_t syndrome;
 
-    if (!packet->traits ||
+    if (!packet->traits || packet->traits & HAS_IETH ||
         qp->responder.message != (packet->traits & IS_FIRST ? 0 : kind) ||
         (!kind &&
          (packet->length || qp->responder.reads >= responder_depth(qp)))) {

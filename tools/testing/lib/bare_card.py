@@ -115,6 +115,8 @@ class BareCard:
     """A card whose tables lie in its own memory."""
 
     PROPERTIES = "ddr=16"
+    #: Where the card finds two tables, and what the host has to add to that.
+    MPT, MTT, TABLES_ON_BUS = MPT, MTT, 0
 
     def __init__(self, properties="", sanitize=False):
         (self._qtest, qtest), (qmp, monitor), (self.cable, cable) = (

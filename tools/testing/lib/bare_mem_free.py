@@ -102,6 +102,7 @@ def ip_packet(protocol, segment, fragment=0):
 
 class BareMemFreeCard(BareCard):
     PROPERTIES = "device-id=0x6282"
+    MPT, MTT, TABLES_ON_BUS = MPT, MTT, ICM
 
     # Bringing the card up
 

@@ -17,7 +17,7 @@ POINTS = {
     "intx-order": ("after", "before"),
     "doorbells": ("immediate", "posted"),
     "send-queue": ("doorbells", "links"),
-    "translations": ("fresh", "cached"),
+    "translations": ("cached", "fresh"),
     "flushed-wqe": ("unread", "read"),
     "error-receives": ("soon", "late"),
     "last-receive": ("slot", "below"),
@@ -25,7 +25,9 @@ POINTS = {
     "cq-errors": ("mapped", "context"),
     "eq-refire": ("on", "off"),
     "table-addresses": ("ored", "absolute"),
-    "dirty-pages": ("accepted", "refused")}
+    "dirty-pages": ("accepted", "refused"),
+    "mtt-cache": ("by-key", "by-address"),
+    "sync-empties": ("end", "start")}
 
 
 def each_value(point):

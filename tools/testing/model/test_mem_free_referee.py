@@ -120,18 +120,6 @@ def test_page_must_be_mapped_while_its_object_lives(card, address, make,
     assert card.unmap(address) == 0
 
 
-def test_live_region_pointed_at_an_unmapped_page(card):
-    assert card.unmap(MTT + 3 * PAGE) == 0
-    card.create_region(OTHER_KEY, TRANSLATED)
-    card.write(ICM + MPT + 0x40 * 64 + 0x30, words(MTT + 3 * PAGE))
-    card.create_qp()
-    card.post_send(SEND_DATA, pointer(8, 0, OTHER_KEY))
-    assert card.completions() == [(0xff, 0x04)]
-    unmapped, absent = card.calls()
-    assert unmapped == "icm: read of 8 bytes at 0x103000, which are not mapped"
-    assert absent.startswith("dma: MTT entry 0")
-
-
 def test_reserved_entries_must_be_mapped_while_the_hca_is_open(cold_card):
     card = cold_card
     card.start_firmware()

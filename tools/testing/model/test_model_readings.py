@@ -5,9 +5,9 @@ import itertools
 
 import pytest
 from bare_card import (BAR0, BY_EVENT, CARD, CAUSES, CQ, CQ_RING, CQN, DATA, EQ,
-                       EQ_RING, KERNEL_PAGE, KEY, MLX, MPT, MS, MTT, OUTBOX, PD,
-                       QPN, UC, UD, USER_PAGE, VECTOR, WQES, BareCard, box,
-                       packet, pointer, region, smp, word, words)
+                       EQ_RING, KERNEL_PAGE, KEY, MLX, MS, OUTBOX, PD, QPN, UD,
+                       USER_PAGE, VECTOR, WQES, BareCard, box, packet, pointer,
+                       smp, word, words)
 from model_cases import POINTS, each_value, running
 from tavorlab import LabError
 
@@ -268,44 +268,6 @@ def test_busy_send_queue(card, value):
     card.send(packet(0x11, words(0), psn=5))
     post(1)
     assert heard() == [b"bbbb"], "an idle queue starts from the doorbell"
-
-
-@each_value("translations")
-def test_direct_writes_to_a_live_region(card, value):
-    def map_page(page):
-        card.write(MTT + 1024, words(0, DATA + page * 4096 | 1))
-
-    def register():
-        card.must("SW2HW_MPT", region(0x11, {
-            0: 0x2fd00, 0x18: words(0, 4096), 0x30: MTT + 1024}), 0x11)
-
-    def fetch(key):
-        card.post_send(SEND, pointer(1, 0, key))
-        return b"".join(sent.body for sent in card.sent())
-
-    cached = value == "cached"
-    for page, letter in enumerate((b"a", b"b", b"c")):
-        card.write(DATA + page * 4096, letter)
-    card.create_qp(UC)
-    map_page(0)
-    register()
-    assert fetch(0x11) == b"a"
-    map_page(1)
-    assert fetch(0x11) == (b"a" if cached else b"b")
-    card.must("SYNC_TPT")
-    assert fetch(0x11) == b"b"
-
-    card.must("HW2SW_MPT", 0, 0x11)
-    map_page(2)
-    register()
-    assert fetch(0x11) == b"c"
-
-    map_page(0)
-    card.write(MPT + 0x11 * 64 + 8, words(0x111))
-    assert fetch(0x111) == b"a", "a new key misses the cache"
-    assert fetch(0x11) == (b"c" if cached else b"")
-    card.must("SYNC_TPT")
-    assert fetch(0x11) == b""
 
 
 @pytest.mark.parametrize("value", POINTS["flushed-wqe"])

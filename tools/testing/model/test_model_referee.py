@@ -258,8 +258,9 @@ def test_every_kind_has_a_mistake():
     with BareCard() as card:
         kinds = {name.removeprefix("violations_") for name in card.stats()
                  if name.startswith("violations_")}
-    # test_mem_free_referee.py has those with ICM.
-    assert kinds == {"icm"} | {kind for kind, _, _ in mistake.values()}
+    # test_mem_free_referee.py and test_model_fast_regions.py have the others.
+    assert kinds - {"icm", "region"} == {
+        kind for kind, _, _ in mistake.values()}
 
 
 def test_address_vector_may_end_in_a_swapped_2():
