@@ -26,7 +26,6 @@ struct tavor_icm_piece {
 
 /* In QUERY_DEV_LIM */
 #define TAVOR_LIM_LOG_RESERVED_MTTS	GENMASK(31, 28)	/* in mtt */
-#define TAVOR_LIM_LOG_MTTS		GENMASK(5, 0)
 
 /* In INIT_HCA */
 #define TAVOR_INIT_HCA_SINAI_KEYS	BIT(0)		/* in options */
@@ -39,6 +38,7 @@ struct tavor_icm_piece {
 /* With Sinai's key optimisation, bit 23 of that word is a copy of bit 3. */
 #define TAVOR_SINAI_KEY_ORIGINAL	BIT(3)
 #define TAVOR_SINAI_KEY_COPY		BIT(23)
+#define TAVOR_SINAI_MAX_MPTS		BIT(23)
 
 /* Registers in BAR 0, from the addresses that QUERY_FW gives. Each has 64 bits. */
 #define TAVOR_ICM_REGISTER_SIZE		8
@@ -65,6 +65,8 @@ struct tavor_icm_srq_context {
 #define TAVOR_SRQC_LOG_STRIDE		GENMASK(31, 29)
 	__be32 wqe_base[2];
 	__be32 pd;
+/* Reserved by the vendor's header, but the only driver that had SRQs set it */
+#define TAVOR_SRQC_EQ_1			BIT(24)
 	__be16 limit;
 	__be16 available;
 	__be32 reserved[4];

@@ -40,7 +40,8 @@ static const struct member cap_members[] = {
 };
 
 static const struct member device_members[] = {
-	MEMBER(ib_device_attr, device_cap_flags), MEMBER(ib_device_attr, max_fast_reg_page_list_len),
+	MEMBER(ib_device_attr, device_cap_flags),
+	MEMBER(ib_device_attr, max_fast_reg_page_list_len),
 	MEMBER(ib_device_attr, max_ah), MEMBER(ib_device_attr, max_cqe),
 	MEMBER(ib_device_attr, max_qp_wr), MEMBER(ib_device_attr, max_send_sge),
 	MEMBER(ib_device_attr, max_recv_sge), MEMBER(ib_device_attr, max_srq_wr),
@@ -71,6 +72,8 @@ static void put_members(struct session *session, const struct member *member, co
 
 		if (member->size == sizeof(union ib_gid))
 			put_bytes(session, member->key, place, member->size);
+		else if (member->size == sizeof(u64))
+			put(session, member->key, *(const u64 *)place);
 		else if (member->size == sizeof(u32))
 			put(session, member->key, *(const u32 *)place);
 		else if (member->size == sizeof(u16))

@@ -28,7 +28,7 @@ int verb_map(struct session *session, struct object *object)
 	u32 offset, length;
 
 	sg_init_table(sg, MAX_PIECES);
-	while ((piece = strsep(&text, ","))) {
+	while ((piece = strsep(&text, ",")) && *piece) {
 		if (count == MAX_PIECES || sscanf(piece, "%u:%u", &offset, &length) != 2 ||
 		    (u64)offset + length > object->domain->size)
 			return -ERANGE;

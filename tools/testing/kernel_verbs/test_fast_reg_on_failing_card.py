@@ -7,7 +7,7 @@ import json
 
 import pytest
 from allocations import failing_allocations
-from fast_regions import PAGE, Pair, Region, offers_fast_reg
+from fast_regions import IOVA, PAGE, Pair, Region, offers_fast_reg
 from faults import parameters, two_cpus
 from kernel_consumer import (Consumer, Status, Type, VerbError, check_traffic,
                              loop, refused)
@@ -28,6 +28,18 @@ def test_trials_tell_whether_keys_die(card):
     report = json.loads(diagnose(card).stdout)
     assert [report[name] for name in TRIALS] == ["passed"] * len(TRIALS)
     assert report["sync_ns"] >= 1000 * card.node.card_property("sync-us")
+
+
+def test_key_outlives_its_invalidation_without_the_sync(node, consumer):
+    """So the tests which find that it does not are tests of the sync."""
+    pair = Pair(consumer)
+    region = Region(pair.owner).register((0, PAGE))
+    assert pair.allows(region.key, IOVA)
+    node.fault("sync-ignored")
+    region.invalidate()
+    assert pair.allows(region.key, IOVA)
+    node.fault("none")
+    region.register((0, PAGE)).invalidate()
 
 
 @pytest.mark.leaks

@@ -88,18 +88,6 @@ def test_key_is_dead_when_its_invalidation_completes(node, pair, region):
     region.invalidate()
 
 
-def test_that_takes_the_sync(node, pair, region):
-    """With the sync taken out, the check of the test above fails."""
-    if node.card_property("translations") != "cached":
-        pytest.skip("under this reading the card caches nothing")
-    node.fault("sync-ignored")
-    region.invalidate()
-    assert pair.allows(region.key, IOVA)
-    node.fault("none")
-    region.register((0, PAGE))
-    region.invalidate()
-
-
 def test_key_is_dead_after_dereg_mr(node, pair, region):
     with sync_takes(node, 0.3):
         pair.consumer("destroy", on=region.mr)

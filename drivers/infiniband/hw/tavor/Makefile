@@ -8,7 +8,7 @@ ib_tavor-y += $(addprefix verbs/, register.o attributes.o port.o mad.o trap.o ev
 	qp_modify.o qp_attr.o srq.o post.o mlx.o counters.o restrack.o fast_mr.o fast_sync.o gate.o \
 	fast_proof.o loopback.o)
 ib_tavor-y += $(addprefix verbs/ddr/, ops.o ah.o cq.o post_send.o post_recv.o)
-ib_tavor-y += $(addprefix verbs/icm/, ops.o records.o cq.o post_send.o post_recv.o)
+ib_tavor-y += $(addprefix verbs/icm/, ops.o records.o ah.o cq.o post_send.o post_recv.o)
 
 ib_tavor-y += $(addprefix hmc/, hmc.o plan.o ids.o pool.o region.o fast_region.o mcg.o eqs.o)
 ib_tavor-y += $(addprefix hmc/ddr/, tables.o plan.o av.o)

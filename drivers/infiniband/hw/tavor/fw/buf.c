@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 
 #include "fw/buf.h"
-#include "fw/compat.h"
 
 /* Rounding up to whole chunks may add at most 1/MAX_WASTE of a buffer's size. */
 #define MAX_WASTE	3
@@ -31,7 +30,7 @@ static int tavor_buf_alloc_chunks(struct device *dev, struct tavor_buf *buf, siz
 	buf->mask = BIT(shift) - 1;
 	/* A lone chunk may be short: the DMA API aligns it to the next power of two. */
 	buf->chunk_size = min_t(size_t, size, BIT(shift));
-	buf->chunks = kvzalloc_objs(*buf->chunks, count);
+	buf->chunks = kvcalloc(count, sizeof(*buf->chunks), TAVOR_GFP_MAY_FAIL);
 	if (!buf->chunks)
 		return -ENOMEM;
 
@@ -61,7 +60,7 @@ int tavor_buf_alloc(struct device *dev, struct tavor_buf *buf, size_t size)
 	    !tavor_buf_alloc_chunks(dev, buf, size, shift,
 				    GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN))
 		return 0;
-	return tavor_buf_alloc_chunks(dev, buf, size, PAGE_SHIFT, GFP_KERNEL);
+	return tavor_buf_alloc_chunks(dev, buf, size, PAGE_SHIFT, TAVOR_GFP_MAY_FAIL);
 }
 
 /* The bus address of a byte of the buffer. This searches, so it is not for a fast path. */

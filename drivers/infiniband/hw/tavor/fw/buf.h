@@ -7,6 +7,12 @@
 #include <linux/tavor/event.h>
 #include <linux/types.h>
 
+/*
+ * For allocations under a lock that destroying needs. Without it a small one never
+ * fails, and where the OOM killer may not run it would wait for memory for ever.
+ */
+#define TAVOR_GFP_MAY_FAIL	(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 struct tavor_chunk {
 	void *cpu;
 	dma_addr_t dma;

@@ -148,6 +148,7 @@ struct tavor_pci_config {
 struct tavor_fw {
 	/* The card is stopped: it does no DMA and gets no command or doorbell. */
 	bool failed;
+	bool dma_goes_on;	/* all the same, since bus mastering could not be turned off */
 	struct tavor_uars uars;
 	struct tavor_listener *listener;
 

@@ -22,8 +22,11 @@ static bool tavor_clear_bus_master(struct pci_dev *pdev)
 /* Falls back on the card's own bridge, but on no other: those serve other devices too. */
 static void tavor_stop_dma(struct tavor_fw *fw)
 {
-	if (!tavor_clear_bus_master(fw->pdev) && fw->config.bridge)
-		tavor_clear_bus_master(fw->config.bridge);
+	struct pci_dev *bridge = fw->config.bridge;
+	bool stopped = tavor_clear_bus_master(fw->pdev) || (bridge && tavor_clear_bus_master(bridge));
+
+	/* A card that has gone reads as all ones. */
+	WRITE_ONCE(fw->dma_goes_on, !stopped && pci_device_is_present(fw->pdev));
 }
 
 static void tavor_card_fail(struct tavor_fw *fw, const struct tavor_failure *failure)
@@ -41,6 +44,8 @@ static void tavor_card_fail(struct tavor_fw *fw, const struct tavor_failure *fai
 		health->last = *failure;
 		tavor_count(fw, TAVOR_COUNT_CARD_FAILURES);
 		dev_err(fw->dev, "card stopped: %s\n", failure->cause);
+		if (fw->dma_goes_on)
+			dev_crit(fw->dev, "its bus mastering cannot be turned off\n");
 
 		tavor_cmdq_wake(&fw->cmdq);
 		raw_notifier_call_chain(&health->notifiers, 0, NULL);

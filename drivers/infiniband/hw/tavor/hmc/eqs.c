@@ -53,9 +53,6 @@
 /* The async vector's further EQs: one for CQ errors, and two for each set */
 #define MORE_ASYNC_EQS		(1 + 2 * TAVOR_NUM_EVENT_SETS)
 
-/* More would leave no EQ number for each completion vector to grow with. */
-#define MAX_VECTORS		29
-
 /* Keeps moves of events rare, whatever processes do */
 #define SHRINK_DELAY		(5 * HZ)
 
@@ -342,11 +339,12 @@ static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
 	return tavor_completion_entries(hmc, 0);
 }
 
-/* The most MSI-X vectors that leave the async vector its further EQs */
+/* The most MSI-X vectors that leave the async vector its EQs, and two for each completion vector */
 u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
 {
-	return clamp_t(int, tavor_max_objects(hmc, TAVOR_TABLE_EQ) - MORE_ASYNC_EQS,
-		       TAVOR_MIN_VECTORS, MAX_VECTORS);
+	int left = tavor_max_objects(hmc, TAVOR_TABLE_EQ) - TAVOR_VECTOR_COMPLETION - MORE_ASYNC_EQS;
+
+	return TAVOR_VECTOR_COMPLETION + max(left / 2, 1);
 }
 
 /* Shares out the EQ numbers that the vectors' first EQs leave. */

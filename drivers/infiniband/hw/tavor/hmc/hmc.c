@@ -263,7 +263,7 @@ u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn)
 /*
  * Backs the entries of a number or of an MTT run before the card is told of them.
  * A QP's entry stands for its extended context and RDB entries too. The other
- * entries, such as EQs and the heads of multicast chains, are &tavor_hmc_ops.init's.
+ * entries, such as those of EQs and multicast groups, are &tavor_hmc_ops.init's.
  */
 int tavor_hmc_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
 {

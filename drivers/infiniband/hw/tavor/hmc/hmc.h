@@ -152,6 +152,9 @@ static inline u32 tavor_number_index(const struct tavor_hmc *hmc, enum tavor_id_
 /* The pages of 4 KiB that a table would take if all of it were backed */
 static inline u64 tavor_hmc_table_pages(const struct tavor_hmc *hmc, enum tavor_table_id id)
 {
+	/* Firmware never touches the UAR scratch. */
+	if (id == TAVOR_TABLE_UAR)
+		return 0;
 	return DIV_ROUND_UP_ULL(tavor_table_size(&hmc->plan.tables[id]), SZ_4K);
 }
 

@@ -4,7 +4,7 @@
 #include "fw/cmdq.h"
 #include "fw/icm/icm.h"
 
-/* Real firmware asks for a 500th of ICM, which for the largest comes to half of this. */
+/* Real firmware asks for a 500th of ICM, and this is enough for 500 GiB. */
 #define MAX_AUX_PAGES	(SZ_1G / TAVOR_ICM_PAGE_SIZE)
 
 /* Firmware gives a bus address, but the card's view of the bus need not be the host's. */
@@ -29,7 +29,7 @@ static int tavor_icm_query_firmware(struct tavor_fw *fw, struct tavor_icm_fw *ic
 		return tavor_caps_reject(fw, "that it needs no memory to run in");
 	if (!tavor_icm_find_registers(&icm->interrupt_clear, box.interrupt_clear, 1) ||
 	    !tavor_icm_find_registers(&icm->eq_arm, box.eq_arm, 1) ||
-	    !tavor_icm_find_registers(&icm->eq_counters, box.eq_counters, TAVOR_ECR_EQS))
+	    !tavor_icm_find_registers(&icm->eq_counters, box.eq_counters, TAVOR_ICM_EQS))
 		return tavor_caps_reject(fw, "interrupt registers outside BAR 0");
 	return 0;
 }
@@ -43,30 +43,23 @@ static int tavor_icm_enable_card_memory(struct tavor_fw *fw)
 	return cmd.status == TAVOR_STATUS_NO_CARD_MEMORY ? 0 : err;
 }
 
-static int tavor_icm_prepare(struct tavor_fw *fw, struct tavor_icm_fw *icm)
-{
-	int err;
-
-	if (fw->pdev->is_busmaster)
-		return tavor_icm_query_firmware(fw, icm) ?: tavor_icm_enable_card_memory(fw);
-
-	/* The card has ignored its reset. Only firmware that is not running takes this command. */
-	err = tavor_icm_enable_card_memory(fw);
-	if (err)
-		return err;
-	tavor_card_enable_dma(fw);
-	return tavor_icm_query_firmware(fw, icm);
-}
-
 int tavor_icm_start_firmware(struct tavor_fw *fw)
 {
 	struct tavor_cmd run = { .opcode = TAVOR_CMD_RUN_FW };
-	struct tavor_icm_fw *icm = kzalloc_obj(*icm);
+	struct tavor_icm_fw *icm;
 	int err;
 
+	/*
+	 * A card that has ignored its reset has no bus mastering yet. Its firmware may still
+	 * run from its last owner's pages, and no command tells whether it does.
+	 */
+	if (!fw->pdev->is_busmaster)
+		return -EIO;
+
+	icm = kzalloc_obj(*icm);
 	if (!icm)
 		return -ENOMEM;
-	err = tavor_icm_prepare(fw, icm) ?:
+	err = tavor_icm_query_firmware(fw, icm) ?: tavor_icm_enable_card_memory(fw) ?:
 	      tavor_icm_area_alloc(fw, &icm->firmware_area, icm->firmware_pages, TAVOR_CMD_MAP_FA,
 				   TAVOR_CMD_UNMAP_FA);
 	if (err) {

@@ -16,16 +16,16 @@ static void tavor_icm_parse_tables(struct tavor_limit *tables, const struct tavo
 {
 	struct tavor_limit *uars = &tables[TAVOR_TABLE_UAR];
 
+	/* The card is never told this table's size, and no driver has heeded firmware's limit. */
 	tables[TAVOR_TABLE_MTT] = (struct tavor_limit) {
-		.max = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_MTTS, MAX_LOG_MTTS),
+		.max = BIT(MAX_LOG_MTTS),
 		.reserved = tavor_caps_pow2(box->mtt, TAVOR_LIM_LOG_RESERVED_MTTS, MAX_LOG_MTTS),
 		.entry_size = TAVOR_MTT_ENTRY_SIZE,
 	};
 	tables[TAVOR_TABLE_MPT].entry_size = max_t(u32, be16_to_cpu(box->mpt_bytes),
 						   sizeof(struct tavor_mpt_entry));
 	tables[TAVOR_TABLE_RDB].max = min_t(u32, tables[TAVOR_TABLE_RDB].max, MAX_RDBS);
-	/* No shipped driver has armed an EQ through the register's other word. */
-	tables[TAVOR_TABLE_EQ].max = min_t(u32, tables[TAVOR_TABLE_EQ].max, TAVOR_ECR_EQS);
+	tables[TAVOR_TABLE_EQ].max = min_t(u32, tables[TAVOR_TABLE_EQ].max, TAVOR_ICM_EQS);
 
 	uars->max = min_t(u32, uars->max, BIT(FIELD_MAX(TAVOR_INIT_HCA_LOG_UARS)));
 	tables[TAVOR_TABLE_UAR_CONTEXT] = (struct tavor_limit) {

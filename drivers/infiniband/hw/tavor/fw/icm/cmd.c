@@ -21,6 +21,8 @@ void tavor_icm_encode_init_hca(struct tavor_fw *fw, struct tavor_init_hca_box *b
 	/* Here 0 is an address like any other, and cannot say that there is no table. */
 	box->ee = cpu_to_be64(params->unused);
 	box->extended_ee = cpu_to_be64(params->unused + TAVOR_ICM_PAGE_SIZE);
+	if (!params->tables[TAVOR_TABLE_SRQ].count)
+		box->srq = box->ee;
 	box->rdb = cpu_to_be64(params->tables[TAVOR_TABLE_RDB].base);
 	box->uar_context = cpu_to_be64(contexts->base);
 	box->uar_log_page |= be32_encode_bits(log_pages, TAVOR_INIT_HCA_LOG_UAR_CONTEXT) |
@@ -69,7 +71,7 @@ int tavor_icm_sw2hw_srq(struct tavor_fw *fw, u32 srqn, const struct tavor_srq_pa
 		.record = cpu_to_be32(params->record),
 		.stride_uar = be32_encode_bits(log_stride, TAVOR_SRQC_LOG_STRIDE) |
 			      cpu_to_be32(params->uar),
-		.pd = cpu_to_be32(params->pdn),
+		.pd = cpu_to_be32(TAVOR_SRQC_EQ_1 | params->pdn),
 	};
 
 	return tavor_cmd_write(fw, TAVOR_CMD_SW2HW_SRQ, srqn, &context, sizeof(context));

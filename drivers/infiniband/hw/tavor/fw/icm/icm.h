@@ -11,6 +11,9 @@
 /* The doorbell records of one UAR. libmthca adapts to it, but this is the size that has shipped. */
 #define TAVOR_UAR_CONTEXT_SIZE	SZ_256K
 
+/* No shipped driver has armed an EQ through the register's other word. */
+#define TAVOR_ICM_EQS		32
+
 /* What tavor_fw.priv points to */
 struct tavor_icm_fw {
 	struct tavor_buf firmware_area;
@@ -40,6 +43,7 @@ int tavor_icm_query_caps(struct tavor_fw *fw);
 int tavor_icm_area_alloc(struct tavor_fw *fw, struct tavor_buf *area, u32 pages, u16 map,
 			 u16 unmap);
 void tavor_icm_area_free(struct tavor_fw *fw, struct tavor_buf *area, u32 pages, u16 unmap);
+void tavor_icm_buf_free(struct tavor_fw *fw, struct tavor_buf *buf);
 int tavor_icm_cmd_map(struct tavor_fw *fw, u64 address, const struct tavor_buf *buf, u32 pages);
 int tavor_icm_cmd_map_page(struct tavor_fw *fw, u64 address, dma_addr_t page);
 void tavor_icm_cmd_unmap(struct tavor_fw *fw, u64 address, u32 pages);
@@ -72,7 +76,7 @@ static inline bool tavor_icm_is_sinai(const struct tavor_fw *fw)
 static inline bool tavor_icm_has_sinai_keys(const struct tavor_fw *fw,
 					    const struct tavor_table *tables)
 {
-	return tavor_icm_is_sinai(fw) && tables[TAVOR_TABLE_MPT].count <= TAVOR_SINAI_KEY_COPY;
+	return tavor_icm_is_sinai(fw) && tables[TAVOR_TABLE_MPT].count <= TAVOR_SINAI_MAX_MPTS;
 }
 
 #endif

@@ -35,10 +35,11 @@ static struct tavor_icm_piece tavor_icm_next_piece(struct tavor_icm_cursor *curs
 /* Maps as much as one command takes. To the caller, a refusal is a lack of memory. */
 static int tavor_icm_map_some(struct tavor_fw *fw, struct tavor_icm_cursor *cursor)
 {
-	struct tavor_icm_piece *list = kmalloc_objs(*list, TAVOR_ICM_MAX_PIECES);
+	struct tavor_icm_piece *list;
 	u32 count = 0;
 	int err;
 
+	list = kmalloc_array(TAVOR_ICM_MAX_PIECES, sizeof(*list), TAVOR_GFP_MAY_FAIL);
 	if (!list)
 		return -ENOMEM;
 	while (count < TAVOR_ICM_MAX_PIECES && cursor->offset < cursor->size)
@@ -83,6 +84,14 @@ void tavor_icm_cmd_unmap(struct tavor_fw *fw, u64 address, u32 pages)
 	tavor_cmd_release(fw, &cmd);
 }
 
+/* For memory that was lent. Firmware runs from it, so it is lost if DMA could not be stopped. */
+void tavor_icm_buf_free(struct tavor_fw *fw, struct tavor_buf *buf)
+{
+	if (tavor_failed(fw) && READ_ONCE(fw->dma_goes_on))
+		buf->count = 0;
+	tavor_buf_free(fw->dev, buf);
+}
+
 static void tavor_icm_area_unmap(struct tavor_fw *fw, u16 unmap)
 {
 	struct tavor_cmd cmd = { .opcode = unmap };
@@ -118,13 +127,13 @@ int tavor_icm_area_alloc(struct tavor_fw *fw, struct tavor_buf *area, u32 pages,
 err_unmap:
 	if (begun)
 		tavor_icm_area_unmap(fw, unmap);
-	tavor_buf_free(fw->dev, area);
+	tavor_icm_buf_free(fw, area);
 	return err;
 }
 
 void tavor_icm_area_free(struct tavor_fw *fw, struct tavor_buf *area, u32 pages, u16 unmap)
 {
 	tavor_icm_area_unmap(fw, unmap);
-	tavor_buf_free(fw->dev, area);
+	tavor_icm_buf_free(fw, area);
 	fw->host_pages -= pages;
 }

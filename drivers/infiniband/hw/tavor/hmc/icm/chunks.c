@@ -40,7 +40,7 @@ static u32 tavor_icm_chunk_pages(struct tavor_hmc *hmc, enum tavor_table_id id)
 
 static int tavor_icm_chunk_create(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 index)
 {
-	struct tavor_icm_chunk *chunk = kzalloc_obj(*chunk);
+	struct tavor_icm_chunk *chunk = kzalloc(sizeof(*chunk), TAVOR_GFP_MAY_FAIL);
 	struct tavor_hmc *hmc = icm->hmc;
 	u32 pages = tavor_icm_chunk_pages(hmc, id);
 	int err;
@@ -54,7 +54,7 @@ static int tavor_icm_chunk_create(struct tavor_icm_hmc *icm, enum tavor_table_id
 	err = tavor_buf_alloc(hmc->fw->dev, &chunk->buf, pages * TAVOR_ICM_PAGE_SIZE);
 	if (err)
 		goto err_free;
-	err = xa_insert(&icm->chunks[id], index, chunk, GFP_KERNEL);
+	err = xa_insert(&icm->chunks[id], index, chunk, TAVOR_GFP_MAY_FAIL);
 	if (err)
 		goto err_buf;
 	err = tavor_icm_cmd_map(hmc->fw, tavor_icm_chunk_address(hmc, chunk), &chunk->buf, pages);
@@ -67,7 +67,7 @@ static int tavor_icm_chunk_create(struct tavor_icm_hmc *icm, enum tavor_table_id
 err_erase:
 	xa_erase(&icm->chunks[id], index);
 err_buf:
-	tavor_buf_free(hmc->fw->dev, &chunk->buf);
+	tavor_icm_buf_free(hmc->fw, &chunk->buf);
 err_free:
 	kfree(chunk);
 	return err;
@@ -81,7 +81,7 @@ static void tavor_icm_chunk_destroy(struct tavor_icm_hmc *icm, struct tavor_icm_
 	tavor_icm_cmd_unmap(hmc->fw, tavor_icm_chunk_address(hmc, chunk), pages);
 	atomic_sub(pages, &hmc->host_pages[chunk->id]);
 	xa_erase(&icm->chunks[chunk->id], chunk->index);
-	tavor_buf_free(hmc->fw->dev, &chunk->buf);
+	tavor_icm_buf_free(hmc->fw, &chunk->buf);
 	kfree(chunk);
 }
 
@@ -117,28 +117,34 @@ static void tavor_icm_chunks_put(struct tavor_icm_hmc *icm, enum tavor_table_id 
 	}
 }
 
-/* The chunk in which an entry of a table starts, or with @up the first that starts after that */
-static u32 tavor_icm_chunk_of(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 entry, bool up)
+static u32 tavor_icm_first_chunk(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 entry)
 {
-	u64 offset = (u64)entry * tavor_hmc_table(icm->hmc, id)->entry_size;
+	return div_u64((u64)entry * tavor_hmc_table(icm->hmc, id)->entry_size,
+		       TAVOR_ICM_CHUNK_SIZE);
+}
 
-	return (offset + (up ? TAVOR_ICM_CHUNK_SIZE - 1 : 0)) >> ilog2(TAVOR_ICM_CHUNK_SIZE);
+/* The number of chunks that a table's first @entries lie in */
+static u32 tavor_icm_end_chunk(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 entries)
+{
+	return DIV_ROUND_UP_ULL((u64)entries * tavor_hmc_table(icm->hmc, id)->entry_size,
+				TAVOR_ICM_CHUNK_SIZE);
 }
 
 /* Backs @count entries of a table, or none of them. */
 int tavor_icm_entries_get(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 first, u32 count)
 {
-	u32 index, start = tavor_icm_chunk_of(icm, id, first, false);
-	u32 end = tavor_icm_chunk_of(icm, id, first + count, true);
+	u32 index, start = tavor_icm_first_chunk(icm, id, first);
+	u32 end = tavor_icm_end_chunk(icm, id, first + count);
 	int err = 0;
 
-	mutex_lock(&icm->lock);
+	/* Other verbs get their turn between the hundreds of chunks of a large region. */
 	for (index = start; !err && index < end; index++) {
+		mutex_lock(&icm->lock);
 		err = tavor_icm_chunk_get(icm, id, index);
 		if (err)
 			tavor_icm_chunks_put(icm, id, start, index);
+		mutex_unlock(&icm->lock);
 	}
-	mutex_unlock(&icm->lock);
 	return err;
 }
 
@@ -146,8 +152,8 @@ int tavor_icm_entries_get(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32
 void tavor_icm_entries_put(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 first, u32 count)
 {
 	mutex_lock(&icm->lock);
-	tavor_icm_chunks_put(icm, id, tavor_icm_chunk_of(icm, id, first, false),
-			     tavor_icm_chunk_of(icm, id, first + count, true));
+	tavor_icm_chunks_put(icm, id, tavor_icm_first_chunk(icm, id, first),
+			     tavor_icm_end_chunk(icm, id, first + count));
 	mutex_unlock(&icm->lock);
 }
 

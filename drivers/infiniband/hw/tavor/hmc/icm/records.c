@@ -53,7 +53,7 @@ static int tavor_icm_group_grow(struct tavor_icm_hmc *icm, enum tavor_record_gro
 		return err;
 	err = tavor_icm_record_page_map(icm->hmc, tavor_kernel_uar(fw), page, buf->chunks->dma);
 	if (err)
-		tavor_buf_free(fw->dev, buf);
+		tavor_icm_buf_free(fw, buf);
 	else
 		icm->group_pages[group]++;
 	return err;
@@ -62,7 +62,7 @@ static int tavor_icm_group_grow(struct tavor_icm_hmc *icm, enum tavor_record_gro
 static int tavor_icm_record_take(struct tavor_icm_hmc *icm, enum tavor_record_group group,
 				 u32 *index)
 {
-	int err, place = ida_alloc(&icm->records[group], GFP_KERNEL);
+	int err, place = ida_alloc(&icm->records[group], TAVOR_GFP_MAY_FAIL);
 
 	if (place < 0)
 		return place;
@@ -119,7 +119,7 @@ void tavor_icm_records_cleanup(struct tavor_icm_hmc *icm)
 	for (page = 0; page < TAVOR_UAR_CONTEXT_PAGES; page++) {
 		if (icm->record_pages[page].count) {
 			tavor_icm_record_page_unmap(icm->hmc, tavor_kernel_uar(fw), page);
-			tavor_buf_free(fw->dev, &icm->record_pages[page]);
+			tavor_icm_buf_free(fw, &icm->record_pages[page]);
 		}
 	}
 	for (group = 0; group < TAVOR_RECORD_GROUPS; group++)

@@ -65,6 +65,9 @@ static u32 tavor_icm_permanent_entries(const struct tavor_hmc *hmc, enum tavor_t
 	case TAVOR_TABLE_EQ:
 	case TAVOR_TABLE_MCG:
 		return table->count;
+	case TAVOR_TABLE_EXTENDED_QP:
+		return tavor_hmc_table(hmc, TAVOR_TABLE_QP)->reserved;
+	case TAVOR_TABLE_RDB:
 	case TAVOR_TABLE_UAR:
 	case TAVOR_TABLE_UAR_CONTEXT:
 		return 0;
@@ -104,7 +107,7 @@ static int tavor_icm_hmc_init(struct tavor_hmc *hmc, const struct tavor_request 
 	tavor_icm_chunks_init(icm);
 	tavor_icm_records_init(icm);
 	for (id = 0; !err && id < TAVOR_NUM_TABLES; id++)
-		err = tavor_icm_map(hmc, id, 0, tavor_icm_permanent_entries(hmc, id));
+		err = tavor_icm_entries_get(icm, id, 0, tavor_icm_permanent_entries(hmc, id));
 	if (err)
 		tavor_icm_hmc_cleanup(hmc);
 	return err;
@@ -132,7 +135,7 @@ static void tavor_icm_make_key(struct tavor_hmc *hmc, struct tavor_region *regio
 {
 	u32 word = region->number, below = TAVOR_SINAI_KEY_COPY - 1;
 
-	/* The upper bits move up to make room, since their lowest tell this key from the last. */
+	/* The bits above the copy move up: the lowest of them differ from the last key's. */
 	if (tavor_icm_has_sinai_keys(hmc->fw, hmc->plan.tables))
 		word = (word & ~below) << 1 | (word & below) |
 		       (word & TAVOR_SINAI_KEY_ORIGINAL ? TAVOR_SINAI_KEY_COPY : 0);
@@ -182,7 +185,7 @@ const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.key_rotation = TAVOR_KEY_ROTATION,
 	.store_mpt = tavor_icm_store_mpt,
 	.invalidate_mpt = tavor_icm_invalidate_mpt,
-	/* The only drivers to have used this family's MTT did so. */
+	/* ib_mthca aligns each run, and no other driver has used this family's MTT. */
 	.aligned_runs = true,
 	.rotation_bytes = TAVOR_ICM_CHUNK_SIZE,
 };

@@ -10,7 +10,7 @@
 /* A page of a process's doorbell records */
 struct tavor_icm_user_page {
 	struct ib_umem *umem;	/* NULL if the page is not mapped */
-	u64 records;		/* that queues have been, or are being, created with */
+	u64 records;		/* counts each one ever taken; only a failed creation gives one back */
 };
 
 struct tavor_icm_ucontext {
@@ -56,9 +56,11 @@ void tavor_icm_cq_arm(struct tavor_cq *cq, u32 kind);
 void tavor_icm_cq_ack_event(struct tavor_cq *cq);
 u32 tavor_icm_cq_resized_ci(const struct tavor_cq *cq, u32 backlog);
 
-/* post_send.c */
+/* ah.c */
 int tavor_icm_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int tavor_icm_destroy_ah(struct ib_ah *ibah, u32 flags);
+
+/* post_send.c */
 void tavor_icm_commit_send_slow(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head);
 int tavor_icm_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			const struct ib_send_wr **bad_wr);

@@ -6,22 +6,6 @@
 
 #define MAX_BATCH	((u32)FIELD_MAX(TAVOR_ICM_DB_COUNT))
 
-int tavor_icm_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
-{
-	struct tavor_icm_ah *ah = to_icm_ah(ibah);
-	int err = tavor_ah_init(&ah->common, init->ah_attr);
-
-	if (!err)
-		tavor_encode_av(to_ibdev(ibah->device)->fw, &ah->av, &ah->common.address,
-				to_pd(ibah->pd)->pdn);
-	return err;
-}
-
-int tavor_icm_destroy_ah(struct ib_ah *ibah, u32 flags)
-{
-	return 0;
-}
-
 static __always_inline int tavor_icm_build_datagram(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 						    const struct ib_send_wr *wr)
 {

@@ -7,9 +7,9 @@
  *
  * A process keeps its records in pages of its own, and picks their indexes. The
  * driver pins such a page, charged to the process like a region, and maps it into
- * that process's array when a queue first names it. The page stays until the context
- * is closed, as libmthca reuses it, unless no queue could be created with it. So a
- * wrong index can confuse only the queues of the process that gave it.
+ * that process's array when a queue first names it. If creating that queue fails the
+ * page goes again. Otherwise it stays until the context is closed, as libmthca reuses
+ * it. So a wrong index can confuse only the queues of the process that gave it.
  */
 
 #include <linux/nospec.h>
@@ -33,7 +33,7 @@ static int tavor_icm_user_page_pin(struct tavor_ibdev *ib, struct tavor_icm_ucon
 	struct ib_umem *umem;
 	int err;
 
-	/* Nothing but firmware's good will keeps the card from writing to ICM. */
+	/* Pin it for writing: the card can write to any page of ICM. */
 	umem = ib_umem_get_va(&ib->ibdev, address, TAVOR_ICM_PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return tavor_refuse(&ib->ibdev, PTR_ERR(umem),
