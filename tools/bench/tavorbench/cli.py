@@ -3,6 +3,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import sys
 from pathlib import Path
 from typing import Sequence
@@ -11,10 +12,11 @@ from tavorlab import Config, Lab, LabError, base, build
 from tavorlab.errors import say
 
 from . import chart, report, tools
-from .rows import ROWS, Bench, Experiment, Row
+from .rows import CARDS, DRIVERS, NVME, ROWS, Bench, Experiment, Row
 from .tools import Figures
 
-DRIVERS = ("mthca", "tavor")
+#: By card, driver and experiment
+Measured = dict[tuple[str, str, Experiment], Figures]
 
 
 def select(names: Sequence[str]) -> list[Row]:
@@ -29,37 +31,55 @@ def select(names: Sequence[str]) -> list[Row]:
             if not names or any(matches(row, name) for name in names)]
 
 
-def _run_bench(bench: Bench, rows: Sequence[Row], driver: str,
-               options: argparse.Namespace) -> dict[Experiment, Figures]:
-    figures: dict[Experiment, Figures] = {}
-    with Lab(dataclasses.replace(bench.config, kernel=options.kernel)) as lab:
+def _run_bench(bench: Bench, rows: Sequence[Row], card: str, driver: str,
+               options: argparse.Namespace) -> Measured:
+    experiments = {row.experiment: row.name for row in rows
+                   if row.experiment.bench is bench and card in row.cards
+                   and driver in row.experiment.drivers}
+    figures: Measured = {}
+    if not experiments:
+        return figures
+    with Lab(dataclasses.replace(bench.config, kernel=options.kernel,
+                                 card=f"id={card}")) as lab:
         if bench.up:
-            tools.bring_up(lab, driver)
-        for row in rows:
-            if row.experiment.bench is bench and row.experiment not in figures:
-                say(f"ib_{driver}: {row.name}")
-                found = row.experiment.run(lab, driver)
-                figures[row.experiment] = found
-                if options.verbose:
-                    print("".join(f"    {name} {report.number(value)}\n"
-                                  for name, value in found.items() if value),
-                          end="", file=sys.stderr)
+            tools.bring_up(lab, driver, bench.parameters * (driver == "tavor"))
+        for experiment, name in experiments.items():
+            say(f"ib_{driver} on the {card}: {name}")
+            found = figures[card, driver, experiment] = experiment.run(lab,
+                                                                       driver)
+            if options.verbose:
+                print("".join(f"    {name} {report.number(value)}\n"
+                              for name, value in found.items() if value),
+                      end="", file=sys.stderr)
         if problems := lab.problems():
             raise LabError("\n".join(problems))
     return figures
 
 
-def measure(rows: Sequence[Row], options: argparse.Namespace
-            ) -> list[report.Result]:
+def measure(rows: Sequence[Row], options: argparse.Namespace) -> Measured:
     # A lab that starts without a driver would go on after a failed build.
     build.driver(base.kernel(options.kernel))
-    figures: dict[str, dict[Experiment, Figures]] = {
-        driver: {} for driver in DRIVERS}
-    for bench in dict.fromkeys(row.experiment.bench for row in rows):
-        for driver in DRIVERS:
-            figures[driver] |= _run_bench(bench, rows, driver, options)
-    return [report.Result(row, *(figures[driver][row.experiment][row.figure]
-                                 for driver in DRIVERS)) for row in rows]
+    figures: Measured = {}
+    for bench, card, driver in itertools.product(
+            dict.fromkeys(row.experiment.bench for row in rows),
+            [options.card] if options.card else CARDS, DRIVERS):
+        figures |= _run_bench(bench, rows, card, driver, options)
+    return figures
+
+
+def results(rows: Sequence[Row], figures: Measured) -> list[report.Result]:
+    return [report.Result(
+        row, card, figures.get((card, "mthca", row.experiment), {}).get(
+            row.figure), figures[card, "tavor", row.experiment][row.figure])
+        for row in rows for card in row.cards
+        if (card, "tavor", row.experiment) in figures]
+
+
+def _draw(path: Path, rows: Sequence[Row], figures: Measured) -> None:
+    path.write_text(chart.ratios(results(rows, figures)))
+    if rates := {card: found for (card, _, experiment), found in figures.items()
+                 if experiment is NVME}:
+        path.with_stem(f"{path.stem}-sync").write_text(chart.sync_delays(rates))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -71,8 +91,11 @@ def _parser() -> argparse.ArgumentParser:
                         help="name the rows, and measure nothing")
     parser.add_argument("--kernel", default=Config.kernel, choices=[
         name for name in base.KERNELS if name != "debug"])
+    parser.add_argument("--card", choices=CARDS,
+                        help="measure one family (default: both)")
     parser.add_argument("--chart", type=Path, metavar="FILE",
-                        help="also draw the ratios, as SVG")
+                        help="also draw the ratios, as SVG, and with the nvme "
+                        "row a second chart, whose name ends in -sync")
     parser.add_argument("--verbose", action="store_true",
                         help="show every counter that each experiment moved")
     return parser
@@ -89,8 +112,8 @@ def main() -> int:
         raise LabError(f"cannot write {options.chart}: there is no folder "
                        f"{options.chart.parent}")
 
-    results = measure(rows, options)
-    print(report.text(results), end="")
+    figures = measure(rows, options)
+    print(report.text(results(rows, figures)), end="")
     if options.chart:
-        options.chart.write_text(chart.svg(results))
+        _draw(options.chart, rows, figures)
     return 0

@@ -2,17 +2,13 @@
 """Experiments that count commands, accesses, doorbells, bytes and locks."""
 
 import re
-import statistics
 from collections import Counter
 
 from tavorlab import Lab, LabError, Node
 
 from . import tools
-from .tools import Figures, count, least, workload
+from .tools import MIB, Figures, count, least, workload
 
-MIB = 1 << 20
-HUGE_REGION = 256 * MIB
-HUGE_PAGE = 2 * MIB
 SMALL_REGION = MIB
 ROUNDS = 256
 PINGS = 128
@@ -23,29 +19,15 @@ LOCK_FUNCTIONS = ("_raw_spin_lock", "_raw_spin_lock_irq",
                   "_raw_read_lock", "_raw_read_lock_irqsave")
 
 
-def _free_kib(node: Node) -> int:
-    """Includes the pages on the per-CPU lists, which MemFree leaves out."""
-    text = node.out("sleep 0.5; echo 1 >/proc/sys/vm/stat_refresh; "
-                    "cat /proc/zoneinfo")
-    return 4 * sum(map(int, re.findall(r"(?:pages free|count:) +(\d+)", text)))
-
-
 def _load_once(lab: Lab, driver: str) -> Figures:
     node = lab[1]
-
-    def load() -> None:
-        node.run(f"modprobe ib_{driver}")
-        tools.wait_ports(lab, tools.INIT)
-        tools.settle(lab)
 
     def subnet() -> None:
         tools.start_subnet(lab)
         tools.settle(lab)
 
-    free = _free_kib(node)
-    figures = {f"modprobe {name}": value
-               for name, value in count(lab, load).items()}
-    figures["memory"] = free - _free_kib(node)
+    figures = {f"modprobe {name}": value for name, value in count(
+        lab, lambda: tools.load(lab, driver)).items()}
     node.run("modprobe ib_umad")
     figures |= {f"opensm {name}": value
                 for name, value in count(lab, subnet).items()}
@@ -57,12 +39,8 @@ def _load_once(lab: Lab, driver: str) -> Figures:
 
 def loading(lab: Lab, driver: str, repeats: int = tools.REPEATS) -> Figures:
     """Load the driver, start OpenSM and unload. Needs a machine without one."""
-    # This leaves the RDMA core loaded, and the driver's file in the cache.
-    with lab[1].cables_out():
-        lab[1].run(f"modprobe ib_{driver} && rmmod ib_{driver}")
-    tries = [_load_once(lab, driver) for _ in range(repeats)]
-    return {name: statistics.median(one[name] for one in tries)
-            for name in tries[0]}
+    tools.warm_up(lab, driver)
+    return tools.medians(lambda: _load_once(lab, driver), repeats)
 
 
 def command(lab: Lab, driver: str) -> Figures:
@@ -91,12 +69,8 @@ def small_pages(lab: Lab, driver: str) -> Figures:
 
 
 def huge_pages(lab: Lab, driver: str) -> Figures:
-    pool = "/proc/sys/vm/nr_hugepages"
-    lab[1].run(f"echo {HUGE_REGION // HUGE_PAGE} >{pool}")
-    with tools.registrar(lab[1], "huge", HUGE_REGION) as program:
-        figures = count(lab, lambda: program.ask("cycle", 1))
-    lab[1].run(f"echo 0 >{pool}")
-    return figures
+    with tools.huge_registrar(lab[1]) as program:
+        return count(lab, lambda: program.ask("cycle", 1))
 
 
 def ping(lab: Lab, driver: str) -> Figures:

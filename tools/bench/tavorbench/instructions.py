@@ -8,11 +8,11 @@ from tavorlab import Lab
 
 from . import tools
 from .counts import ROUNDS, SMALL_REGION
-from .tools import Figures, workload
+from .tools import FAR_ADDRESS, Figures, workload
 
 RUNS = 5
 STREAM_MIB = 17
-FAR_ADDRESS = "192.0.2.2"
+CROWDS = 6000, 60_000
 
 
 def _median(measure: Callable[[], float]) -> float:
@@ -47,26 +47,20 @@ def small_pages(lab: Lab, driver: str) -> Figures:
     return {"page": cost(4096), "MiB": cost(SMALL_REGION)}
 
 
-def stream(lab: Lab, driver: str) -> Figures:
-    """From port 1 to port 2. A namespace keeps the stream off 'lo'."""
-    node = lab[1]
-    node.run("set -e; ip netns add far; ip link set ib1 netns far; "
-             f"ip -n far address add {FAR_ADDRESS}/24 dev ib1; "
-             "ip -n far link set ib1 up")
-    node.configure_ipoib()
-    node.wait_until(f"ping -n -c 1 -W 1 {FAR_ADDRESS}")
+def huge_pages(lab: Lab, driver: str) -> Figures:
+    with tools.huge_registrar(lab[1]) as program:
+        return tools.medians(lambda: program.ask("cycle", 1), RUNS)
 
+
+def stream(lab: Lab, driver: str, mode: str = "datagram") -> Figures:
     def once() -> Figures:
         figures: Figures = {}
-        return tools.count(lab, lambda: figures.update(tools.parse(node.out(
+        return tools.count(lab, lambda: figures.update(tools.parse(lab[1].out(
             f"bench-stream /run/netns/far {FAR_ADDRESS} {STREAM_MIB}",
             tools.PATIENCE))), STREAM_MIB) | figures
 
-    tries = [once() for _ in range(RUNS)]
-    node.run("ip link set ib0 down && ip -n far link set ib1 netns 1 && "
-             "ip netns delete far")
-    return {name: statistics.median(one[name] for one in tries)
-            for name in tries[0]}
+    with tools.far_end(lab[1], mode):
+        return tools.medians(once, RUNS)
 
 
 def _growth(name: str, few: float, many: float) -> Figures:
@@ -91,3 +85,36 @@ def live_regions(lab: Lab, driver: str) -> Figures:
         program.ask("keep", size)
         costs.append(_median(lambda: program.ask("cycle", ROUNDS)["register"]))
     return _growth("register", *costs)
+
+
+def _for_each_qp(name: str, cost: Callable[[int], float]) -> Figures:
+    """Leaves out what one QP costs, which would flatter the larger crowd."""
+    fixed = cost(1)
+    return _growth(name, *((cost(size) - fixed) / size for size in CROWDS))
+
+
+def exit_of_a_crowd(lab: Lab, driver: str) -> Figures:
+    def cost(size: int) -> float:
+        tools.crowd(lab[1], "qps", size)
+        return tools.instructions(
+            lab[1], "pid=$(</tmp/crowd); kill $pid; pidwait -F /tmp/crowd || :")
+
+    return _for_each_qp("exit", cost)
+
+
+def recovery_of_a_crowd(lab: Lab, driver: str) -> Figures:
+    """Without IPoIB and a subnet, whose timeouts would add to the count."""
+    node = lab[1]
+
+    def cost(size: int) -> float:
+        crowd = tools.crowd(node, "qps", size)
+        node.run("dmesg --clear")
+        spent = tools.instructions(
+            node, "labctl fault catastrophic; grep -q recovered <(dmesg -w)")
+        crowd.write(b"")
+        crowd.wait(tools.PATIENCE)
+        return spent
+
+    lab.stop_sm()
+    node.run("rmmod ib_ipoib; echo 0 >/sys/module/ib_tavor/parameters/relapse_ms")
+    return _for_each_qp("recovery", cost)

@@ -1,28 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
 """The table: what each row measures, where, and its regression limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Callable, Literal
 
 from tavorlab import Config, Lab
 
-from . import counts, instructions
+from . import counts, instructions, memory, storage
 from .tools import Figures
+
+DRIVERS = ("mthca", "tavor")
+#: One of each family. Both have two ports, for a cable between them.
+CARDS = DDR, MEM_FREE = "5a44", "6282"
 
 
 @dataclass(frozen=True, eq=False)
 class Bench:
-    """Machines that are booted afresh for each driver."""
+    """Machines that are booted afresh for each card and driver."""
 
     config: Config
     #: Whether its experiments want the driver loaded and the ports active.
     up: bool = True
+    #: For ib_tavor's modprobe
+    parameters: str = ""
 
 
 @dataclass(frozen=True)
 class Experiment:
     bench: Bench
     run: Callable[[Lab, str], Figures]
+    drivers: tuple[str, ...] = DRIVERS
 
 
 @dataclass(frozen=True)
@@ -39,14 +47,6 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Floor:
-    """The least that the hardware allows."""
-
-    value: float
-    reason: str
-
-
-@dataclass(frozen=True)
 class Row:
     name: str
     work: str
@@ -55,7 +55,12 @@ class Row:
     #: Which of the experiment's figures this is.
     figure: str
     limit: Limit | None = None
-    floor: Floor | None = None
+    #: In place of 'limit', on that card
+    mem_free_limit: Limit | None = None
+    cards: tuple[str, ...] = CARDS
+
+    def limit_on(self, card: str) -> Limit | None:
+        return card == MEM_FREE and self.mem_free_limit or self.limit
 
 
 def ratio(value: float) -> Limit:
@@ -63,12 +68,17 @@ def ratio(value: float) -> Limit:
 
 
 ONE_NODE = Config(driver="none", nodes=1)
+COUNTING = replace(ONE_NODE, icount=True)
 
 BARE = Bench(ONE_NODE, up=False)
+EIGHT_CPUS = Bench(replace(ONE_NODE, cpus=8), up=False)
 PLAIN = Bench(ONE_NODE)
 PAIR = Bench(Config(driver="none"))
-EXACT = Bench(Config(driver="none", nodes=1, icount=True))
-FOUR_CPUS = Bench(Config(driver="none", nodes=1, cpus=counts.CQS))
+EXACT = Bench(COUNTING)
+FOUR_CPUS = Bench(replace(ONE_NODE, cpus=counts.CQS))
+STORAGE = Bench(replace(COUNTING, packages=storage.PACKAGES),
+                parameters="fast_reg=1")
+CROWDED = Bench(COUNTING)
 
 LOADING = Experiment(BARE, counts.loading)
 COMMAND = Experiment(PLAIN, counts.command)
@@ -80,98 +90,89 @@ VECTORS = Experiment(FOUR_CPUS, counts.vectors)
 LIVE_QPS = Experiment(EXACT, instructions.live_qps)
 # It leaves its regions behind, so its rows are the last on that machine.
 LIVE_REGIONS = Experiment(EXACT, instructions.live_regions)
-
-PER_COMMAND = 5
-BUS = "an instruction for each bus access"
-PACKETS_PER_MIB = 527
+SRP = Experiment(STORAGE, storage.srp)
+NVME = Experiment(STORAGE, storage.nvme, drivers=("tavor",))
 
 COUNT_ROWS = [
     Row("modprobe", "modprobe", "commands", LOADING, "modprobe commands",
-        ratio(0.25), Floor(
-            43, "6 to start the card, 3 for a key and an EQ, 2 for the ports, "
-            "16 for the MAD layer's CQs and QPs, and 16 to read the "
-            "attributes, GIDs and P_Keys that the core asks for")),
+        ratio(0.25), ratio(0.3)),
     Row("opensm", "OpenSM brings two ports up", "commands", LOADING,
-        "opensm commands", ratio(0.2), Floor(
-            8, "each of the 7 requests from the wire goes to firmware, and "
-            "SET_IB announces the SM; the local port's Sets come on top")),
-    Row("memory", "host memory after load, one completion vector", "KiB",
-        LOADING, "memory", ratio(1)),
+        "opensm commands", ratio(0.2)),
     Row("command-reads", "one firmware command", "register reads", COMMAND,
-        "mmio_reads", ratio(0.5), Floor(
-            1, "the go bit must be seen clear before the register is written")),
+        "mmio_reads", ratio(0.5), ratio(1)),
     Row("command-accesses", "one firmware command", "accesses", COMMAND,
-        "accesses", ratio(0.8), Floor(
-            PER_COMMAND, "that read, three 64-bit writes of parameters and "
-            "the go bit")),
+        "accesses", ratio(0.8), ratio(1)),
     Row("huge-pages", "register 256 MiB of huge pages", "card memory writes",
         Experiment(PLAIN, counts.huge_pages), "ddr_writes", ratio(0.002),
-        Floor(1, "one entry if all the pages are neighbours, though 128 if "
-              "none are")),
+        cards=(DDR,)),
+    Row("huge-pages-instructions", "register 256 MiB of huge pages",
+        "instructions", Experiment(EXACT, instructions.huge_pages), "register",
+        ratio(0.7)),
     Row("ping", "IPoIB ping, both ends", "doorbells",
-        Experiment(PAIR, counts.ping), "doorbells", ratio(1.05), Floor(
-            12, "each end posts a send and a receive, and disarms and arms "
-            "two CQs")),
+        Experiment(PAIR, counts.ping), "doorbells", ratio(1.05)),
     Row("multicast", "multicast attach and detach", "commands",
-        Experiment(PLAIN, counts.multicast), "commands", ratio(0.5),
-        Floor(3, "only firmware knows the hash; then a write to join and one "
-              "to leave")),
+        Experiment(PLAIN, counts.multicast), "commands", ratio(0.5)),
 ]
 
 
-def _datapath_rows(name: str, work: str, each: int, once: int, reason: str
-                   ) -> list[Row]:
-    return [Row(f"{name}-{length}", work.format(length), "instructions",
-                CHAINS[length], name, ratio(limit),
-                Floor(each * length + once, reason))
-            for length, limit in ((1, 0.8), (16, 0.7))]
+def _object_rows(number: int) -> list[Row]:
+    experiment = Experiment(BARE, partial(memory.objects, number=number))
+    return [Row(f"objects-{number}-{figure}",
+                f"{number:,} QPs, CQs and regions", unit, experiment, figure,
+                ratio(1), cards=(MEM_FREE,))
+            for figure, unit in (("memory", "KiB"), ("commands", "commands"))]
 
+
+MEMORY_ROWS = [
+    Row("memory", "load, on one CPU", "KiB", Experiment(BARE, memory.loading),
+        "memory", ratio(1)),
+    Row("memory-8-cpus", "load, on 8 CPUs", "KiB",
+        Experiment(EIGHT_CPUS, memory.loading), "memory", ratio(1)),
+    *_object_rows(100), *_object_rows(10_000),
+]
 
 DATAPATH_ROWS = [
-    *_datapath_rows("post-send", "post_send, chain of {}", 3, 1,
-                    "64-bit stores: a link and two for the data pointer in "
-                    "each WQE, and one doorbell"),
-    *_datapath_rows("post-recv", "post_recv, chain of {}", 2, 1,
-                    "64-bit stores: two for the data pointer in each WQE, and "
-                    "one doorbell"),
-    *_datapath_rows("poll-send", "poll_cq, {} sent", 3, 0,
-                    "for each CQE, load its QP and its WQE, and store its "
-                    "owner"),
-    *_datapath_rows("poll-recv", "poll_cq, {} received", 4, 0,
-                    "for each CQE, load its QP, its length and its WQE, and "
-                    "store its owner"),
-]
+    Row(f"{name}-{length}", work.format(length), "instructions", CHAINS[length],
+        name, ratio(limit))
+    for name, work in {"post-send": "post_send, chain of {}",
+                       "post-recv": "post_recv, chain of {}",
+                       "poll-send": "poll_cq, {} sent",
+                       "poll-recv": "poll_cq, {} received"}.items()
+    for length, limit in ((1, 0.8), (16, 0.7))]
 
 
 def _pair_rows(name: str, work: str, exact: Experiment, figure: str,
-               plain: Experiment, floor: Floor, limit: float = 1) -> list[Row]:
+               plain: Experiment, cards: tuple[str, ...] = CARDS) -> list[Row]:
     return [Row(f"{name}-instructions", work, "instructions", exact, figure,
-                ratio(limit), Floor(floor.value, BUS)),
+                ratio(1)),
             Row(f"{name}-accesses", work, "accesses", plain, "accesses",
-                ratio(1), floor)]
+                ratio(1), cards=cards)]
 
 
 EVERYDAY_ROWS = [
-    *_pair_rows("tcp", "IPoIB TCP stream, a MiB, both ends", STREAM,
-                "instructions", STREAM, Floor(
-                    2 * PACKETS_PER_MIB, "IPoIB posts each of 527 packets, "
-                    "and each receive for one, by itself")),
+    *_pair_rows("tcp", "IPoIB TCP, a MiB", STREAM, "instructions", STREAM),
+    Row("tcp-connected", "IPoIB TCP, connected mode, a MiB", "instructions",
+        Experiment(EXACT, partial(instructions.stream, mode="connected")),
+        "instructions", ratio(1)),
     *_pair_rows("qp", "QP from create to RTS to destroy",
                 Experiment(EXACT, instructions.qp), "instructions",
-                Experiment(PLAIN, counts.qp), Floor(
-                    4 * PER_COMMAND, "three transitions and a return to Reset, "
-                    "if the queue lies in a region that exists"), limit=1.05),
-    Row("register-page", "register and release one 4 KiB page", "instructions",
-        SMALL_PAGES, "page", ratio(1), Floor(1 + 2 * PER_COMMAND, BUS)),
-    *_pair_rows("register", "register and release 1 MiB of 4 KiB pages",
-                SMALL_PAGES, "MiB", Experiment(PLAIN, counts.small_pages),
-                Floor(256 + 2 * PER_COMMAND, "a write for each page, and two "
-                      "commands"), limit=1.03),
-    *_pair_rows("ah", "create and destroy an address handle",
+                Experiment(PLAIN, counts.qp)),
+    Row("register-page", "register and release 4 KiB", "instructions",
+        SMALL_PAGES, "page", ratio(1)),
+    *_pair_rows("register", "register and release 1 MiB", SMALL_PAGES, "MiB",
+                Experiment(PLAIN, counts.small_pages)),
+    *_pair_rows("ah", "an address handle's life",
                 Experiment(EXACT, instructions.address), "instructions",
-                Experiment(PLAIN, counts.address), Floor(
-                    4, "32 bytes in card memory; in host memory, every send "
-                    "would cost a read over the bus")),
+                Experiment(PLAIN, counts.address), cards=(DDR,)),
+]
+
+STORAGE_ROWS = [
+    Row("nfs", "NFS read, a MiB: RDMA against TCP", "instructions",
+        Experiment(STORAGE, storage.nfs), "instructions", ratio(0.5)),
+    Row("srp-4k", "SRP read of 4 KiB", "instructions", SRP, "4k", ratio(1.25)),
+    Row("srp-1m", "SRP read of 1 MiB", "instructions", SRP, "1m", ratio(1.25)),
+    Row("nvme-syncs", "NVMe read of 4 KiB, at depth 32", "SYNC_TPT commands",
+        NVME, "syncs", Limit("at most", 0.25)),
 ]
 
 
@@ -182,23 +183,29 @@ def _growth_rows(name: str, work: str, experiment: Experiment, figure: str,
             Row(f"{name}-many", f"{work}, {sizes[1]}", "instructions",
                 experiment, f"{figure} many"),
             Row(f"{name}-growth", "the second over the first", "factor",
-                experiment, f"{figure} growth", Limit("at most", bound),
-                Floor(1, "the card finds a context by its index"))]
+                experiment, f"{figure} growth", Limit("at most", bound))]
 
 
-QP_SIZES = ("1,000 live QPs", "10,000 live QPs")
+QP_SIZES = ("1,000 live", "10,000 live")
+CROWD_SIZES = ("each of 6,000 QPs", "each of 60,000 QPs")
 SCALE_ROWS = [
-    *_growth_rows("scale-qp", "QP from create to destroy", LIVE_QPS, "qp",
-                  QP_SIZES, 1.1),
-    *_growth_rows("scale-poll", "poll_cq, 16 QPs' sends", LIVE_QPS, "poll",
+    *_growth_rows("scale-qp", "a QP's life", LIVE_QPS, "qp", QP_SIZES, 1.1),
+    *_growth_rows("scale-poll", "poll_cq, 16 QPs", LIVE_QPS, "poll",
                   QP_SIZES, 1.1),
     *_growth_rows("scale-register", "register a page", LIVE_REGIONS, "register",
-                  ("10,000 live regions", "100,000 live regions"), 1.2),
-    Row("vectors-cpus", "four CQs over all vectors, four CPUs",
-        "CPUs interrupted", VECTORS, "cpus", Limit("at least", counts.CQS)),
+                  ("10,000 live", "100,000 live"), 1.2),
+    *_growth_rows("scale-exit", "exit",
+                  Experiment(CROWDED, instructions.exit_of_a_crowd), "exit",
+                  CROWD_SIZES, 1.2),
+    # ib_mthca's recovery would wait for the process.
+    *_growth_rows("scale-recovery", "recovery",
+                  Experiment(CROWDED, instructions.recovery_of_a_crowd,
+                             drivers=("tavor",)), "recovery", CROWD_SIZES, 1.2),
+    Row("vectors-cpus", "four CQs over all vectors", "CPUs interrupted",
+        VECTORS, "cpus", Limit("at least", counts.CQS)),
     Row("vectors-locks", "those four interrupts", "locks shared", VECTORS,
-        "shared", Limit("at most", 0),
-        Floor(0, "each vector has its own EQ and its own MSI-X message")),
+        "shared", Limit("at most", 0)),
 ]
 
-ROWS = COUNT_ROWS + DATAPATH_ROWS + EVERYDAY_ROWS + SCALE_ROWS
+ROWS = (COUNT_ROWS + MEMORY_ROWS + DATAPATH_ROWS + EVERYDAY_ROWS + STORAGE_ROWS
+        + SCALE_ROWS)

@@ -6,8 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 from tavorbench import chart, cli, counts, report, tools
-from tavorbench.rows import Limit
+from tavorbench.rows import DDR, DRIVERS, MEM_FREE, Limit
 from tavorlab import LabError, base
+
+#: performance.rst tells why.
+FEWEST_MODPROBE_COMMANDS = 43
 
 
 def bench(*arguments):
@@ -16,9 +19,7 @@ def bench(*arguments):
 
 
 def results(rows, figures):
-    return {row.name: report.Result(row, *(
-        figures[driver][row.experiment][row.figure] for driver in cli.DRIVERS))
-        for row in rows}
+    return {result.row.name: result for result in cli.results(rows, figures)}
 
 
 def check_run(run):
@@ -35,20 +36,21 @@ def check_bounds(found):
 def test_modprobe_is_within_its_limit(lab):
     (row,) = cli.select(["modprobe"])
     found = results([row], {
-        driver: {row.experiment: counts.loading(lab, driver, repeats=1)}
-        for driver in cli.DRIVERS})
+        (DDR, driver, row.experiment): counts.loading(lab, driver, repeats=1)
+        for driver in DRIVERS})
     check_bounds(found)
-    assert found["modprobe"].tavor >= row.floor.value
+    assert found["modprobe"].tavor >= FEWEST_MODPROBE_COMMANDS
 
 
 @pytest.mark.lab(nodes=1, driver="none")
 def test_exact_counts_are_within_their_limits(lab, node):
-    rows = cli.select(["command", "huge-pages", "multicast"])
+    rows = [row for row in cli.select(["command", "huge-pages", "multicast"])
+            if row.unit != "instructions"]
     figures = {}
-    for driver in cli.DRIVERS:
+    for driver in DRIVERS:
         tools.bring_up(lab, driver)
-        figures[driver] = {experiment: experiment.run(lab, driver) for
-                           experiment in {row.experiment for row in rows}}
+        figures |= {(DDR, driver, experiment): experiment.run(lab, driver)
+                    for experiment in {row.experiment for row in rows}}
         lab.stop_sm()
         node.run("rmmod verbs_bench")
         node.unload()
@@ -99,12 +101,12 @@ def test_spoilt_trace_is_not_counted(monkeypatch, spoilt):
 
 @pytest.mark.long
 def test_posting_and_polling_are_measured_and_drawn(tmp_path):
-    run = bench("post", "poll", "--chart", tmp_path / "chart.svg")
+    run = bench("post", "poll", "--card", MEM_FREE, "--chart", tmp_path / "chart.svg")
     check_run(run)
     (line,) = (line for line in run.stdout.splitlines()
                if line.startswith("poll-recv-1 "))
-    mthca, tavor, ratio, least = line.split()[-4:]
-    assert float(least) < float(tavor) < float(mthca)
+    mthca, tavor, ratio = line.split()[-3:]
+    assert 0 < float(tavor) < float(mthca)
     assert float(ratio) == pytest.approx(float(tavor) / float(mthca), abs=0.01)
     assert ratio in ElementTree.parse(tmp_path / "chart.svg").getroot(
         ).itertext()
@@ -118,9 +120,10 @@ def test_no_row_has_regressed():
 
 def test_regression_is_named():
     first, second = cli.select(["post-send"])
-    found = [report.Result(first, 100, 80), report.Result(second, 100, 71)]
-    assert "Regressed: post-send-16." in report.text(found)
-    words = list(ElementTree.fromstring(chart.svg(found)).itertext())
+    found = [report.Result(first, DDR, 100, 80),
+             report.Result(second, MEM_FREE, 100, 71)]
+    assert "Regressed: post-send-16 on the 6282." in report.text(found)
+    words = list(ElementTree.fromstring(chart.ratios(found)).itertext())
     assert "0.800" in words and "0.710" in words
 
 
