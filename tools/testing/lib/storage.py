@@ -7,8 +7,8 @@ import pytest
 from faults import FAST_REG, NO_BACK_OFF
 from helpers import manual_blocks
 
-PACKAGES = ("fio", "nfs-common", "nfs-kernel-server", "nvme-cli", "open-iscsi",
-            "targetcli-fb")
+PACKAGES = ("dbus", "fio", "nfs-common", "nfs-kernel-server", "nvme-cli",
+            "open-iscsi", "targetcli-fb")
 storage_hosts = pytest.mark.lab(packages=PACKAGES,
                                 append=f"{FAST_REG} {NO_BACK_OFF}")
 KIB, MIB = 1 << 10, 1 << 20
@@ -50,6 +50,8 @@ class Storage:
     def serve(self):
         self.server.run(f"""set -e
             modprobe brd rd_nr=3 rd_size={256 * MIB // KIB}
+            # For targetcli
+            mkdir /run/dbus && dbus-daemon --system
             modprobe configfs
             mountpoint -q /sys/kernel/config ||
                 mount -t configfs none /sys/kernel/config""")
