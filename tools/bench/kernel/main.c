@@ -43,7 +43,9 @@ void bench_report(const char *name, u64 total, u32 count)
 /* For work that sleeps. The machine must have one CPU. */
 u64 bench_busy_clock(void)
 {
-	return get_cycles() - get_cpu_idle_time_us(0, NULL) * NSEC_PER_USEC;
+	u64 idle_us = get_cpu_idle_time_us(0, NULL) + get_cpu_iowait_time_us(0, NULL);
+
+	return get_cycles() - idle_us * NSEC_PER_USEC;
 }
 
 static int run(const char *name, u32 number)

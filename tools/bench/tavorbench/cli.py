@@ -33,9 +33,11 @@ def select(names: Sequence[str]) -> list[Row]:
 
 def _run_bench(bench: Bench, rows: Sequence[Row], card: str, driver: str,
                options: argparse.Namespace) -> Measured:
-    experiments = {row.experiment: row.name for row in rows
-                   if row.experiment.bench is bench and card in row.cards
-                   and driver in row.experiment.drivers}
+    experiments: dict[Experiment, str] = {}
+    for row in rows:
+        if row.experiment.bench is bench and card in row.cards and \
+                driver in row.experiment.drivers:
+            experiments.setdefault(row.experiment, row.name)
     figures: Measured = {}
     if not experiments:
         return figures

@@ -112,18 +112,18 @@ int tavor_build_send_with_invalidate(struct tavor_qp *qp, struct tavor_wqe_head 
  * tavor_post_send_rest() - end a post at a request that the fast path cannot take
  * @qp: the QP, with its send queue locked
  * @last: the WQE of the request before it
- * @built: how many requests came before it
+ * @head: the counter of its slot
  * @wr: the request
  * @bad_wr: receives the request that is refused, if one is
  * @error: the fast path's tavor_wr_error
  *
  * Return: 0 if the QP's gate takes this request and all after it, or a negative errno.
  */
-int tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, int built,
+int tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
 			 const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr, int error)
 {
-	if (built)
-		to_ibdev(qp->ibqp.device)->ops->commit_send(qp, last, qp->sq.head + built);
+	if (head != qp->sq.head)
+		to_ibdev(qp->ibqp.device)->ops->commit_send(qp, last, head);
 	if (qp->gate)
 		error = tavor_gate_post(qp->gate, &wr);
 	if (!error)

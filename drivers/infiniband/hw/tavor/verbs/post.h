@@ -34,10 +34,11 @@ enum tavor_wr_error {
 int __cold tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,
 			   enum tavor_wr_error error);
 int tavor_put_inline_or_fenced(const struct tavor_qp *qp, void *list, const struct ib_send_wr *wr);
-int tavor_build_send_with_invalidate(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
-				     const struct ib_send_wr *wr);
-int tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, int built,
-			 const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr, int error);
+int __cold tavor_build_send_with_invalidate(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+					    const struct ib_send_wr *wr);
+int __cold tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
+				const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr,
+				int error);
 int tavor_build_datagram_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 				const struct ib_send_wr *wr, struct tavor_path *av);
 

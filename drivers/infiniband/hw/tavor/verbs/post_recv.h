@@ -51,23 +51,24 @@ static __always_inline int tavor_post_recv_batch(struct tavor_qp *qp, const stru
 	return error;
 }
 
-/* The body of post_recv. With constant arguments, it makes no indirect call. */
+/*
+ * The body of post_recv. With constant arguments, it makes no indirect call. Most calls
+ * post one request, so a family has a copy for those, in which no loop is left.
+ */
 static __always_inline int tavor_post_recv_chain(struct tavor_qp *qp, const struct ib_recv_wr *wr,
 						 const struct ib_recv_wr **bad_wr,
 						 tavor_link_recv_fn *link,
 						 tavor_commit_recv_fn *commit, int batch)
 {
 	unsigned long flags;
-	int error = 0;
+	int error;
 
 	spin_lock_irqsave(&qp->rq.lock, flags);
-	/* Most calls post one request, for which the compiler can drop the loop. */
-	if (wr && !wr->next)
-		error = tavor_post_recv_batch(qp, &wr, link, commit, 1);
-	while (wr && likely(!error))
+	do {
 		error = tavor_post_recv_batch(qp, &wr, link, commit, batch);
+	} while (batch > 1 && wr && likely(!error));
 	spin_unlock_irqrestore(&qp->rq.lock, flags);
-	if (likely(!wr))
+	if (likely(!error))
 		return 0;
 
 	*bad_wr = wr;

@@ -123,18 +123,22 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 	struct tavor_wq *sq = &qp->sq;
 	struct tavor_wqe_head *previous = &sq->first_link;
 	unsigned long flags;
-	int room, count, err = 0;
-	u32 head;
+	int err = 0;
+	u32 head, end;
+
+	if (unlikely(!wr))
+		return 0;
 
 	spin_lock_irqsave(&sq->lock, flags);
-	room = tavor_wq_room(sq);
 	head = sq->head;
-	for (count = 0; wr; wr = wr->next, count++) {
-		struct tavor_wq_slot *slot = tavor_wq_slot(sq, head + count);
-		int units = likely(count < room) ? build(qp, slot->wqe, wr) : tavor_wq_error(sq);
+	end = head + tavor_wq_room(sq);
+	do {
+		struct tavor_wq_slot *slot = tavor_wq_slot(sq, head);
+		int units = likely((s32)(head - end) < 0) ? build(qp, slot->wqe, wr) :
+							    tavor_wq_error(sq);
 
 		if (unlikely(units < 0)) {
-			err = tavor_post_send_rest(qp, previous, count, wr, bad_wr, units);
+			err = tavor_post_send_rest(qp, previous, head, wr, bad_wr, units);
 			goto unlock;
 		}
 
@@ -142,10 +146,9 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 		previous->next = slot->address | opcodes[wr->opcode];
 		previous->next_size = cpu_to_be32(units | link_bits);
 		previous = slot->wqe;
-	}
-
-	if (likely(count))
-		commit(qp, previous, head + count);
+		head++;
+	} while ((wr = wr->next));
+	commit(qp, previous, head);
 unlock:
 	spin_unlock_irqrestore(&sq->lock, flags);
 	return err;

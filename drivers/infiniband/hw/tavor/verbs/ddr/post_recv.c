@@ -48,11 +48,22 @@ static __always_inline void tavor_ddr_commit_recv(struct tavor_qp *qp, struct ta
 		tavor_ddr_recv_doorbell(qp->fw, qp->qpn, be32_to_cpu(first), count);
 }
 
+static noinline int tavor_ddr_post_recv_list(struct tavor_qp *qp, const struct ib_recv_wr *wr,
+					     const struct ib_recv_wr **bad_wr)
+{
+	return tavor_post_recv_chain(qp, wr, bad_wr, tavor_ddr_link_recv, tavor_ddr_commit_recv,
+				     TAVOR_DB_MAX_CREDITS);
+}
+
 int tavor_ddr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			const struct ib_recv_wr **bad_wr)
 {
+	if (unlikely(!wr))
+		return 0;
+	if (wr->next)
+		return tavor_ddr_post_recv_list(to_qp(ibqp), wr, bad_wr);
 	return tavor_post_recv_chain(to_qp(ibqp), wr, bad_wr, tavor_ddr_link_recv,
-				     tavor_ddr_commit_recv, TAVOR_DB_MAX_CREDITS);
+				     tavor_ddr_commit_recv, 1);
 }
 
 static int tavor_ddr_srq_post_one(struct tavor_srq *srq, const struct ib_recv_wr *wr)

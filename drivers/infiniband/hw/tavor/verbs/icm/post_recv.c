@@ -36,11 +36,22 @@ static __always_inline void tavor_icm_commit_recv(struct tavor_qp *qp, struct ta
 		tavor_flush_schedule_queue(&qp->rq);
 }
 
+static noinline int tavor_icm_post_recv_list(struct tavor_qp *qp, const struct ib_recv_wr *wr,
+					     const struct ib_recv_wr **bad_wr)
+{
+	return tavor_post_recv_chain(qp, wr, bad_wr, tavor_icm_end_recv, tavor_icm_commit_recv,
+				     INT_MAX);
+}
+
 int tavor_icm_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			const struct ib_recv_wr **bad_wr)
 {
+	if (unlikely(!wr))
+		return 0;
+	if (wr->next)
+		return tavor_icm_post_recv_list(to_qp(ibqp), wr, bad_wr);
 	return tavor_post_recv_chain(to_qp(ibqp), wr, bad_wr, tavor_icm_end_recv,
-				     tavor_icm_commit_recv, INT_MAX);
+				     tavor_icm_commit_recv, 1);
 }
 
 int tavor_icm_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
