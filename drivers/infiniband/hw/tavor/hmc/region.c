@@ -95,24 +95,27 @@ int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 p
 		.batch = kmalloc_objs(*writer->batch, min_t(u64, pages, TAVOR_MTT_BATCH)),
 		.address = tavor_mtt_address(hmc, &region->run),
 		.pages = pages,
-		.missing = pages,
 	};
 	if (!writer->batch) {
 		tavor_region_free(hmc, region);
 		return -ENOMEM;
 	}
+	writer->next = writer->batch;
+	writer->end = writer->batch + min_t(u64, pages, TAVOR_MTT_BATCH);
 	return 0;
 }
 
 void tavor_page_writer_flush(struct tavor_page_writer *writer)
 {
 	struct tavor_hmc *hmc = writer->hmc;
+	u32 count = writer->next - writer->batch;
 
-	if (!writer->err)
-		writer->err = hmc->ops->write_mtt(hmc, writer->address, writer->batch,
-						  writer->batched);
-	writer->address += writer->batched * TAVOR_MTT_ENTRY_SIZE;
-	writer->batched = 0;
+	writer->written += count;
+	/* A page too many would land in another region's run. The commit refuses it. */
+	if (!writer->err && writer->written <= writer->pages)
+		writer->err = hmc->ops->write_mtt(hmc, writer->address, writer->batch, count);
+	writer->address += count * TAVOR_MTT_ENTRY_SIZE;
+	writer->next = writer->batch;
 }
 
 /* The card checks only the length, so with too few pages it would use the next region's. */
@@ -122,7 +125,8 @@ static bool tavor_pages_cover_region(const struct tavor_page_writer *writer,
 	u64 offset = attr->start & (BIT_ULL(attr->page_shift) - 1);
 	u64 span = writer->pages << attr->page_shift;
 
-	return !writer->missing && attr->length <= span && offset <= span - attr->length;
+	return writer->written == writer->pages && attr->length <= span &&
+	       offset <= span - attr->length;
 }
 
 /* Hands the region to the card. On failure nothing is left of it. */
@@ -131,7 +135,7 @@ int tavor_region_commit(struct tavor_region *region, struct tavor_page_writer *w
 {
 	int err;
 
-	if (writer->batched)
+	if (writer->next != writer->batch)
 		tavor_page_writer_flush(writer);
 	kfree(writer->batch);
 

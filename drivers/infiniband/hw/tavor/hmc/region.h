@@ -25,10 +25,11 @@ struct tavor_region_attr {
 struct tavor_page_writer {
 	struct tavor_hmc *hmc;
 	u64 *batch;		/* pages that are not in the MTT yet */
-	u32 batched;
+	u64 *next;
+	u64 *end;
 	u64 address;		/* of the MTT entry for batch[0] */
 	u64 pages;
-	long missing;		/* pages that have yet to be added */
+	u64 written;		/* the pages before batch[0] */
 	int err;
 };
 
@@ -62,13 +63,9 @@ static inline u64 tavor_mtt_address(const struct tavor_hmc *hmc, const struct ta
 
 static inline void tavor_region_add_page(struct tavor_page_writer *writer, dma_addr_t page)
 {
-	/* A page too many would land in another region's run. The commit refuses it. */
-	if (unlikely(--writer->missing < 0))
-		return;
-
-	writer->batch[writer->batched++] = page;
-	if (unlikely(writer->batched == TAVOR_MTT_BATCH))
+	if (unlikely(writer->next == writer->end))
 		tavor_page_writer_flush(writer);
+	*writer->next++ = page;
 }
 
 #endif

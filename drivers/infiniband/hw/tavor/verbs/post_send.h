@@ -130,8 +130,8 @@ static __always_inline int tavor_post_send_chain(struct tavor_qp *qp, const stru
 		return 0;
 
 	spin_lock_irqsave(&sq->lock, flags);
+	end = tavor_wq_limit(sq);
 	head = sq->head;
-	end = head + tavor_wq_room(sq);
 	do {
 		struct tavor_wq_slot *slot = tavor_wq_slot(sq, head);
 		int units = likely((s32)(head - end) < 0) ? build(qp, slot->wqe, wr) :

@@ -115,11 +115,18 @@ static void tavor_wq_init(struct tavor_qp *qp, struct tavor_wq *wq, struct tavor
 			  u32 address)
 {
 	const struct tavor_buf buf = qp->memory.buf;
-	u32 i, size = tavor_wq_size(wq), stride = BIT(wq->shift);
+	u32 size = tavor_wq_size(wq), stride = BIT(wq->shift);
+	struct tavor_wq_slot *slot = slots;
 
-	for (i = 0; i < size; i++, address += stride) {
-		slots[i].wqe = tavor_buf_at(&buf, address);
-		slots[i].address = cpu_to_be32(address);
+	while (slot < slots + size) {
+		void *wqe = tavor_buf_at(&buf, address);
+
+		do {
+			slot->wqe = wqe;
+			slot->address = cpu_to_be32(address);
+			wqe += stride;
+			address += stride;
+		} while (++slot < slots + size && (address & buf.mask));
 	}
 
 	spin_lock_init(&wq->lock);

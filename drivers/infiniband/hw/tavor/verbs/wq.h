@@ -59,12 +59,18 @@ static inline struct tavor_wq_slot *tavor_wq_slot(const struct tavor_wq *wq, u32
 	return &wq->slots[counter & wq->mask];
 }
 
-/* How many more requests may be posted. Negative if a queue that holds some is closed. */
-static inline int tavor_wq_room(const struct tavor_wq *wq)
+/* The counter at which posting has to stop */
+static inline u32 tavor_wq_limit(const struct tavor_wq *wq)
 {
 	lockdep_assert_held(&wq->lock);
 	/* Pairs with the release in tavor_wq_retire(). */
-	return smp_load_acquire(&wq->tail) + wq->capacity - wq->head;
+	return smp_load_acquire(&wq->tail) + wq->capacity;
+}
+
+/* How many more requests may be posted. Negative if a queue that holds some is closed. */
+static inline int tavor_wq_room(const struct tavor_wq *wq)
+{
+	return tavor_wq_limit(wq) - wq->head;
 }
 
 /* How many requests a queue with a gate has room for, whatever its state */

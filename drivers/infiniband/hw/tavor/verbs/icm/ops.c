@@ -27,10 +27,11 @@ static const struct ib_device_ops tavor_icm_srq_ops = {
 /* The card may fetch ahead along the links, so from the start each leads to the next slot. */
 static void tavor_icm_link_ring(struct tavor_wq *wq)
 {
-	u32 i;
+	const struct tavor_wq_slot *slot, *last = &wq->slots[wq->mask];
 
-	for (i = 0; i <= wq->mask; i++)
-		wq->slots[i].wqe->next = tavor_wq_slot(wq, i + 1)->address;
+	for (slot = wq->slots; slot < last; slot++)
+		slot->wqe->next = slot[1].address;
+	last->wqe->next = wq->slots->address;
 }
 
 static void tavor_icm_init_wqes(struct tavor_qp *qp)

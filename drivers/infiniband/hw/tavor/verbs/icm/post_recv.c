@@ -7,15 +7,18 @@
 /* The card reads a scatter list to the end of the stride, so every entry starts as its end. */
 void tavor_icm_init_recv_wqes(struct tavor_wq *rq)
 {
-	u32 i, sge, sges = BIT(rq->shift) / TAVOR_WQE_UNIT - TAVOR_UNITS_OF(head);
+	const struct tavor_wq_slot *slot, *last = &rq->slots[rq->mask];
+	__be32 size = cpu_to_be32(TAVOR_UNITS_OF(head) + rq->max_sge);
+	size_t stride = BIT(rq->shift);
 
-	for (i = 0; i <= rq->mask; i++) {
-		struct tavor_wqe_head *wqe = rq->slots[i].wqe;
-		struct tavor_wqe_data *list = (void *)(wqe + 1);
+	for (slot = rq->slots; slot <= last; slot++) {
+		struct tavor_wqe_data *entry = (void *)(slot->wqe + 1);
+		const void *end = (void *)slot->wqe + stride;
 
-		wqe->next_size = cpu_to_be32(TAVOR_UNITS_OF(head) + rq->max_sge);
-		for (sge = 0; sge < sges; sge++)
-			list[sge].key = cpu_to_be32(TAVOR_KEY_END_OF_LIST);
+		slot->wqe->next_size = size;
+		do {
+			entry->key = cpu_to_be32(TAVOR_KEY_END_OF_LIST);
+		} while (++entry != end);
 	}
 }
 
