@@ -3,16 +3,6 @@
 
 #include "card.h"
 
-#define EXPECT_LIMIT(test, limit, ...)	expect_limit(test, #limit, limit, __VA_ARGS__)
-
-static void expect_limit(struct kunit *test, const char *name, struct tavor_limit limit, u32 most,
-			 u32 reserved, u32 entry_size)
-{
-	KUNIT_EXPECT_EQ_MSG(test, limit.max, most, "%s", name);
-	KUNIT_EXPECT_EQ_MSG(test, limit.reserved, reserved, "%s", name);
-	KUNIT_EXPECT_EQ_MSG(test, limit.entry_size, entry_size, "%s", name);
-}
-
 static const struct tavor_caps *query(struct kunit *test)
 {
 	struct card *card = test->priv;
@@ -149,8 +139,6 @@ static void caps_board_id(struct kunit *test)
 	memset(box + 0x40, 'x', 0x80);
 	KUNIT_EXPECT_EQ(test, strlen(query(test)->board_id), 63);
 }
-
-#define LIE(what, box, offset, word)	{ what, offsetof(struct card, box) + (offset), word }
 
 static void caps_that_cannot_be_true_are_refused(struct kunit *test)
 {

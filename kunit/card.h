@@ -123,4 +123,32 @@ static inline void card_refuse(struct card *card, u32 skip, u8 status)
 	card->status = status;
 }
 
+/* Page n is at bus address 0x1_0000_0000 + n x 2 MiB. */
+static inline int map_pages(struct card *card, struct tavor_region *region, u32 promised, u32 added)
+{
+	static const struct tavor_region_attr attr = {
+		.start = 0x7f1234567891, .length = 0x402003, .pdn = 7, .page_shift = 21,
+	};
+	struct tavor_page_writer writer;
+	int i, err;
+
+	err = tavor_region_begin(&card->hmc, region, promised, &writer);
+	for (i = 0; !err && i < added; i++)
+		tavor_region_add_page(&writer, (1ULL << 32) + i * SZ_2M);
+	return err ?: tavor_region_commit(region, &writer, &attr);
+}
+
+#define EXPECT_LIMIT(test, limit, ...)	expect_limit(test, #limit, limit, __VA_ARGS__)
+
+static inline void expect_limit(struct kunit *test, const char *name, struct tavor_limit limit, u32 most,
+				u32 reserved, u32 entry_size)
+{
+	KUNIT_EXPECT_EQ_MSG(test, limit.max, most, "%s", name);
+	KUNIT_EXPECT_EQ_MSG(test, limit.reserved, reserved, "%s", name);
+	KUNIT_EXPECT_EQ_MSG(test, limit.entry_size, entry_size, "%s", name);
+}
+
+/* A wrong word in an answer */
+#define LIE(what, box, offset, word)	{ what, offsetof(struct card, box) + (offset), word }
+
 #endif

@@ -189,21 +189,6 @@ static void mpt_of_a_physical_region(struct kunit *test)
 		     0, 0, region.key & 0x1ffff, 0, 0, ANY, 0x0080100f);
 }
 
-/* Page n is at bus address 0x1_0000_0000 + n x 2 MiB. */
-static int map_pages(struct card *card, struct tavor_region *region, u32 promised, u32 added)
-{
-	static const struct tavor_region_attr attr = {
-		.start = 0x7f1234567891, .length = 0x402003, .pdn = 7, .page_shift = 21,
-	};
-	struct tavor_page_writer writer;
-	int i, err;
-
-	err = tavor_region_begin(&card->hmc, region, promised, &writer);
-	for (i = 0; !err && i < added; i++)
-		tavor_region_add_page(&writer, (1ULL << 32) + i * SZ_2M);
-	return err ?: tavor_region_commit(region, &writer, &attr);
-}
-
 static void mpt_and_mtt_of_a_translated_region(struct kunit *test)
 {
 	struct card *card = started_card(test);

@@ -3,24 +3,6 @@
 
 #include "rig.h"
 
-#define GID_WORDS	SEVERAL(0xfec00102, 0x03040506, 0x0708090a, 0x0b0c0d0e)
-
-/* The context of the last such transition, which has to name the QP and ask for @optional */
-static const void *context_of(struct rig *rig, struct ib_qp *qp, u32 opcode, u32 optional)
-{
-	const struct card_command *command = card_saw(rig->test, rig->card, opcode);
-
-	KUNIT_EXPECT_EQ(rig->test, command_modifier(command), qp->qp_num);
-	KUNIT_EXPECT_EQ(rig->test, word_at(command->box, 0x00) & optional, optional);
-	return (const void *)command->box + 0x08;
-}
-
-static void modify(struct rig *rig, struct ib_qp *qp, enum ib_qp_state state, int mask)
-{
-	rig->attr.qp_state = state;
-	KUNIT_ASSERT_EQ(rig->test, ib_modify_qp(qp, &rig->attr, IB_QP_STATE | mask), 0);
-}
-
 static void qp_context_of_rc_to_init(struct kunit *test)
 {
 	struct rig *rig = test->priv;

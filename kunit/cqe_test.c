@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completion and event queue entries: good ones, errors, and ones that cannot be. */
 
-#include "rig.h"
-
-/* The last word of a CQE */
-#define SENT(opcode)		((u32)(opcode) << 24 | BIT(23))
-#define RECEIVED(opcode)	((u32)(opcode) << 24)
-#define SEND_ERROR		0xff000000
-#define RECEIVE_ERROR		0xfe000000
+#include "completions.h"
 
 /* Posts a chain with ids from @id on, and returns the address of its first WQE. */
 static u32 post_sends(struct rig *rig, struct ib_qp *qp, u64 id, u32 count)
@@ -32,36 +26,6 @@ static u32 post_receive(struct rig *rig, struct ib_qp *qp, u64 id)
 	KUNIT_ASSERT_EQ(rig->test, qp->srq ? ib_post_srq_recv(qp->srq, &wr, NULL) :
 					     ib_post_recv(qp, &wr, NULL), 0);
 	return word_at(rig_doorbell(rig, DB_RECEIVE), 0x00) & ~0x3f;
-}
-
-/* Writes the next CQE, with @detail as its word 0x10 and a byte count of 0x12345. */
-static void *produce(struct rig *rig, u32 qpn, u32 detail, u32 wqe, u32 last)
-{
-	const u32 words[] = { qpn, 0, 0, 0, detail, 0x12345, wqe | 1, last };
-	u32 index = rig->produced++ % RIG_CQ_ENTRIES;
-	void *cqe = tavor_buf_at(&to_cq(rig->cq)->memory.buf, index * 32);
-
-	EXPECT_BITS(rig->test, cqe, 0x1c, 7, 7, 1);
-	cpu_to_be32_array(cqe, words, ARRAY_SIZE(words));
-	return cqe;
-}
-
-static const struct ib_wc *polled(struct rig *rig, u64 id, enum ib_wc_status status)
-{
-	static struct ib_wc wc;
-
-	memset(&wc, 0xee, sizeof(wc));
-	KUNIT_ASSERT_EQ(rig->test, ib_poll_cq(rig->cq, 1, &wc), 1);
-	KUNIT_EXPECT_EQ(rig->test, wc.wr_id, id);
-	KUNIT_EXPECT_EQ(rig->test, wc.status, status);
-	return &wc;
-}
-
-static void expect_empty(struct rig *rig)
-{
-	struct ib_wc wc;
-
-	KUNIT_EXPECT_EQ(rig->test, ib_poll_cq(rig->cq, 1, &wc), 0);
 }
 
 static void cqe_of_each_send_opcode(struct kunit *test)
@@ -354,16 +318,6 @@ static u64 stray_events(struct rig *rig)
 	return atomic64_xchg(&rig->card->fw.counters[TAVOR_COUNT_STRAY_EVENTS], 0);
 }
 
-static void expect_stray(struct rig *rig, const char *what, u32 qpn, u32 wqe, u32 last)
-{
-	void *cqe = produce(rig, qpn, 0x05000003, wqe, last);
-
-	expect_empty(rig);
-	KUNIT_EXPECT_EQ_MSG(rig->test, atomic64_xchg(&rig->ib->state->stray_completions, 0), 1,
-			    "%s", what);
-	EXPECT_BITS(rig->test, cqe, 0x1c, 7, 7, 1);
-}
-
 static void cqe_that_cannot_be_is_counted_and_dropped(struct kunit *test)
 {
 	static const u32 kinds[] = { SENT(0x0a), SEND_ERROR, RECEIVED(0x04), RECEIVE_ERROR };
@@ -469,14 +423,6 @@ static void cq_gives_back_its_entries_before_it_is_armed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 1);
 	ib_req_notify_cq(rig->cq, IB_CQ_NEXT_COMP);
 	KUNIT_EXPECT_EQ(test, cq->cons_index - cq->reported, 0);
-}
-
-static void raise(struct rig *rig, u32 vector, u8 type, u32 object)
-{
-	void *eqe = rig_write_event(tavor_first_eq(&rig->card->fw, vector), type, object);
-
-	tavor_vector_drain(&rig->card->fw.vectors[vector]);
-	EXPECT_BITS(rig->test, eqe, 0x1c, 7, 7, 1);
 }
 
 static void eqe_of_a_completion(struct kunit *test)

@@ -7,6 +7,8 @@
 #include "verbs/ddr/ddr.h"
 
 #define RIG_CQ_ENTRIES	16
+/* The destination of a global rig_address() */
+#define GID_WORDS	SEVERAL(0xfec00102, 0x03040506, 0x0708090a, 0x0b0c0d0e)
 
 /* One case's view, in test->priv. What a rig_*() call makes goes when the case ends. */
 struct rig {
@@ -43,6 +45,22 @@ static inline void *rig_doorbell(struct rig *rig, u32 offset)
 static inline void *rig_wqe(struct ib_qp *qp, const void *link)
 {
 	return tavor_buf_at(&to_qp(qp)->memory.buf, word_at(link, 0) & ~0x3f);
+}
+
+/* The context of the last such transition, which has to name the QP and ask for @optional */
+static inline const void *context_of(struct rig *rig, struct ib_qp *qp, u32 opcode, u32 optional)
+{
+	const struct card_command *command = card_saw(rig->test, rig->card, opcode);
+
+	KUNIT_EXPECT_EQ(rig->test, command_modifier(command), qp->qp_num);
+	KUNIT_EXPECT_EQ(rig->test, word_at(command->box, 0x00) & optional, optional);
+	return (const void *)command->box + 0x08;
+}
+
+static inline void modify(struct rig *rig, struct ib_qp *qp, enum ib_qp_state state, int mask)
+{
+	rig->attr.qp_state = state;
+	KUNIT_ASSERT_EQ(rig->test, ib_modify_qp(qp, &rig->attr, IB_QP_STATE | mask), 0);
 }
 
 #define RIG_SUITE(suite_name, cases) {		\
