@@ -45,7 +45,7 @@ void card_reset_answers(struct card *card)
 /* The memory behind a bus address, or NULL if it is in no mailbox */
 static void *mailbox(struct card *card, const struct card_command *command, u32 offset)
 {
-	u64 address = (u64)word_at(command->hcr, offset) << 32 | word_at(command->hcr, offset + 4);
+	u64 address = address_at(command->hcr, offset);
 	int i;
 
 	for (i = 0; i < TAVOR_COMMAND_SLOTS; i++) {
@@ -87,6 +87,12 @@ static void answer_mad(const struct card_command *command, u8 *response)
 	}
 }
 
+/* Gives the running command an immediate output. */
+void card_set_output(struct card *card, u32 value)
+{
+	set_word(card->registers + HCR, 0x10, value);
+}
+
 static void answer(struct card *card, const struct card_command *command)
 {
 	void *out = mailbox(card, command, 0x0c);
@@ -107,12 +113,15 @@ static void answer(struct card *card, const struct card_command *command)
 	case OP_QUERY_QP:
 		memcpy(out, card->qp_box, sizeof(card->qp_box));
 		break;
+	case OP_QUERY_SRQ:
+		memcpy(out, card->srq_box, sizeof(card->srq_box));
+		break;
 	case OP_MAD_IFC:
 		answer_mad(command, out);
 		break;
 	case OP_MGID_HASH:
 		/* The MGID's last byte, so that a case can choose its collisions */
-		set_word(card->registers + HCR, 0x10, word_at(command->box, 12) & 0xff);
+		card_set_output(card, word_at(command->box, 12) & 0xff);
 		break;
 	}
 	if (card->observer)
@@ -123,12 +132,11 @@ static void answer(struct card *card, const struct card_command *command)
 static u32 execute(struct card *card)
 {
 	struct card_command *command = &card->history[card->commands++ % CARD_HISTORY];
-	const void *in;
 
 	memcpy(command->hcr, card->registers + HCR, sizeof(command->hcr));
-	in = mailbox(card, command, 0x00);
-	if (in)
-		memcpy(command->box, in, sizeof(command->box));
+	command->mailbox = mailbox(card, command, 0x00);
+	if (command->mailbox)
+		memcpy(command->box, command->mailbox, sizeof(command->box));
 	if (card->commands == card->refused)
 		return card->status;
 	answer(card, command);
@@ -228,10 +236,19 @@ int card_start(struct card *card, const struct tavor_request *request)
 	return err;
 }
 
-void card_destroy(struct card *card)
+/* Undoes card_start(), and stops a mem-free card's firmware. */
+void card_stop(struct card *card)
 {
 	if (card->has_hmc)
 		tavor_hmc_cleanup(&card->hmc);
+	card->has_hmc = false;
+	if (card->fw.priv)
+		card->fw.ops->stop(&card->fw);
+}
+
+void card_destroy(struct card *card)
+{
+	card_stop(card);
 	kthread_stop(card->thread);
 	tavor_cmdq_cleanup(&card->fw);
 	platform_device_unregister(card->platform);

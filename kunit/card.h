@@ -37,6 +37,7 @@ enum {
 	OP_INIT2INIT = 0x2d,
 	OP_NOP = 0x31,
 	OP_SW2HW_SRQ = 0x35,
+	OP_QUERY_SRQ = 0x37,
 	OP_SQD2SQD = 0x38,
 	OP_ARM_SRQ = 0x40,
 };
@@ -51,6 +52,8 @@ struct card_command {
 	__be32 hcr[7];
 	/* the start of the input mailbox */
 	__be32 box[0x200 / 4];
+	/* all of it, for an observer */
+	const void *mailbox;
 };
 
 struct card {
@@ -65,6 +68,7 @@ struct card {
 	__be32 limits_box[0x100 / 4];
 	__be32 adapter_box[0x100 / 4];
 	__be32 qp_box[0x200 / 4];
+	__be32 srq_box[0x30 / 4];
 
 	/* The command with this number, counted from 1, ends with this status. */
 	u32 refused;
@@ -90,6 +94,8 @@ struct card *card_create(void);
 void card_destroy(struct card *card);
 void card_reset_answers(struct card *card);
 int card_start(struct card *card, const struct tavor_request *request);
+void card_stop(struct card *card);
+void card_set_output(struct card *card, u32 value);
 const struct card_command *card_saw(struct kunit *test, struct card *card, u32 opcode);
 
 /* For a suite whose cases each get a new card, in test->priv */
@@ -99,6 +105,11 @@ void card_case_exit(struct kunit *test);
 static inline int card_query(struct card *card)
 {
 	return card->fw.ops->query_caps(&card->fw) ?: tavor_query_adapter(&card->fw);
+}
+
+static inline u64 command_input(const struct card_command *command)
+{
+	return address_at(command->hcr, 0x00);
 }
 
 static inline u32 command_opcode(const struct card_command *command)
@@ -134,14 +145,14 @@ static inline int map_pages(struct card *card, struct tavor_region *region, u32 
 
 	err = tavor_region_begin(&card->hmc, region, promised, &writer);
 	for (i = 0; !err && i < added; i++)
-		tavor_region_add_page(&writer, (1ULL << 32) + i * SZ_2M);
+		tavor_region_add_page(&writer, (1ULL << 32) + (u64)i * SZ_2M);
 	return err ?: tavor_region_commit(region, &writer, &attr);
 }
 
 #define EXPECT_LIMIT(test, limit, ...)	expect_limit(test, #limit, limit, __VA_ARGS__)
 
-static inline void expect_limit(struct kunit *test, const char *name, struct tavor_limit limit, u32 most,
-				u32 reserved, u32 entry_size)
+static inline void expect_limit(struct kunit *test, const char *name, struct tavor_limit limit,
+				u32 most, u32 reserved, u32 entry_size)
 {
 	KUNIT_EXPECT_EQ_MSG(test, limit.max, most, "%s", name);
 	KUNIT_EXPECT_EQ_MSG(test, limit.reserved, reserved, "%s", name);

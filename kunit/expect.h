@@ -17,6 +17,11 @@ static inline u32 word_at(const void *base, u32 offset)
 	return be32_to_cpup(base + offset);
 }
 
+static inline u64 address_at(const void *base, u32 offset)
+{
+	return (u64)word_at(base, offset) << 32 | word_at(base, offset + 4);
+}
+
 static inline void set_word(void *base, u32 offset, u32 value)
 {
 	*(__be32 *)(base + offset) = cpu_to_be32(value);

@@ -7,29 +7,36 @@
 #include "fw/ddr/ddr.h"
 #include "hmc/ddr/ddr.h"
 #include "hmc/eqs.h"
+#include "hmc/icm/icm.h"
 #include "hmc/mcg.h"
 #include "hmc/region.h"
 #include "verbs/ddr/ops.h"
+#include "verbs/icm/ops.h"
 #include "verbs/queue.h"
 
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
-FOR_SUITES(tavor_buf_dma);
+FOR_SUITES(tavor_caps_reject);
+FOR_SUITES(tavor_card_enable_dma);
 FOR_SUITES(tavor_cmd_cancel_special_qp);
 FOR_SUITES(tavor_cmd_close_hca);
 FOR_SUITES(tavor_cmd_close_ib);
+FOR_SUITES(tavor_cmd_exec);
 FOR_SUITES(tavor_cmd_init_hca);
 FOR_SUITES(tavor_cmd_init_ib);
 FOR_SUITES(tavor_cmd_mad);
 FOR_SUITES(tavor_cmd_map_events);
 FOR_SUITES(tavor_cmd_nop);
+FOR_SUITES(tavor_cmd_release);
 FOR_SUITES(tavor_cmd_unmap_events);
+FOR_SUITES(tavor_cmd_write);
 FOR_SUITES(tavor_cmdq_cleanup);
 FOR_SUITES(tavor_cmdq_init);
 FOR_SUITES(tavor_eq_create);
 FOR_SUITES(tavor_eq_destroy);
 FOR_SUITES(tavor_health_init);
 FOR_SUITES(tavor_query_adapter);
+FOR_SUITES(tavor_query_firmware);
 FOR_SUITES(tavor_vector_drain);
 FOR_SUITES(tavor_vector_init);
 
@@ -44,6 +51,7 @@ FOR_SUITES(tavor_eqs_remove_cq);
 FOR_SUITES(tavor_eqs_reserve);
 FOR_SUITES(tavor_eqs_unreserve);
 FOR_SUITES(tavor_hmc_cleanup);
+FOR_SUITES(tavor_hmc_host_pages);
 FOR_SUITES(tavor_hmc_init);
 FOR_SUITES(tavor_id_alloc);
 FOR_SUITES(tavor_id_free);
@@ -52,8 +60,11 @@ FOR_SUITES(tavor_ids_continue);
 FOR_SUITES(tavor_ids_init);
 FOR_SUITES(tavor_mcg_attach);
 FOR_SUITES(tavor_mcg_detach);
+FOR_SUITES(tavor_number_alloc);
+FOR_SUITES(tavor_number_free);
 FOR_SUITES(tavor_page_writer_flush);
 FOR_SUITES(tavor_plan_advise);
+FOR_SUITES(tavor_plan_fit);
 FOR_SUITES(tavor_pool_alloc);
 FOR_SUITES(tavor_pool_cleanup);
 FOR_SUITES(tavor_pool_free);
@@ -76,3 +87,8 @@ FOR_SUITES(tavor_ddr_fw_ops);
 FOR_SUITES(tavor_ddr_hmc_ops);
 FOR_SUITES(tavor_ddr_plan_make);
 FOR_SUITES(tavor_ddr_verbs_ops);
+
+FOR_SUITES(tavor_icm_fw_ops);
+FOR_SUITES(tavor_icm_hmc_ops);
+FOR_SUITES(tavor_icm_plan_make);
+FOR_SUITES(tavor_icm_verbs_ops);

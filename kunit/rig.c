@@ -26,14 +26,12 @@ void rig_suite_exit(struct kunit_suite *suite)
 	memset(&shared, 0, sizeof(shared));
 }
 
-int rig_suite_init(struct kunit_suite *suite)
+/* Registers a device on @card, which from here on is the rig's to destroy. */
+int rig_suite_start(struct kunit_suite *suite, struct card *card, const struct tavor_verbs_ops *ops)
 {
 	static const struct tavor_request defaults = { .log_segment = 3 };
-	struct card *card = card_create();
 	int i, err;
 
-	if (!card)
-		return -ENOMEM;
 	shared.card = card;
 	card->fw.vectors = shared.vectors;
 	for (i = 0; i < TAVOR_MIN_VECTORS; i++)
@@ -50,12 +48,19 @@ int rig_suite_init(struct kunit_suite *suite)
 	}
 	if (!err) {
 		strscpy(shared.state.name, "tavor_test", sizeof(shared.state.name));
-		shared.ib = tavor_verbs_register(&card->hmc, &tavor_ddr_verbs_ops, &shared.state);
+		shared.ib = tavor_verbs_register(&card->hmc, ops, &shared.state);
 		err = PTR_ERR_OR_ZERO(shared.ib);
 	}
 	if (err)
 		rig_suite_exit(suite);
 	return err;
+}
+
+int rig_suite_init(struct kunit_suite *suite)
+{
+	struct card *card = card_create();
+
+	return card ? rig_suite_start(suite, card, &tavor_ddr_verbs_ops) : -ENOMEM;
 }
 
 KUNIT_DEFINE_ACTION_WRAPPER(free_pd, ib_dealloc_pd, struct ib_pd *);

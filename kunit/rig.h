@@ -24,6 +24,8 @@ struct rig {
 	u32 notified;
 };
 
+int rig_suite_start(struct kunit_suite *suite, struct card *card,
+		    const struct tavor_verbs_ops *ops);
 int rig_suite_init(struct kunit_suite *suite);
 void rig_suite_exit(struct kunit_suite *suite);
 int rig_case_init(struct kunit *test);

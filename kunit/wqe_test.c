@@ -224,7 +224,7 @@ static union request *mad(struct kunit *test, struct ib_qp *qp, int flags,
 /* What the first data pointer of a special QP's WQE leads to */
 static void *headers(struct kunit *test, struct ib_qp *qp, void *wqe, u32 length)
 {
-	u64 address = (u64)word_at(wqe, 24) << 32 | word_at(wqe, 28);
+	u64 address = address_at(wqe, 24);
 	u64 offset = address - tavor_buf_dma(&to_qp(qp)->memory.buf, wqe);
 
 	EXPECT_WORDS(test, wqe + 16, length, qp->pd->local_dma_lkey);
