@@ -57,6 +57,11 @@ static void check_link_to_batch(TavorQP *qp, SendBatch *batch)
         tavor_wqe_link(own).address == rung->address) {
         return;
     }
+    /* A doorbell that comes late may find a further WQE half posted. */
+    if (qp->object.card->readings.doorbells_posted &&
+        tavor_get(own, LINK_ALWAYS_SET)) {
+        return;
+    }
     send_misuse(qp, rung->address, "has a link that is not its doorbell");
     if (qp->object.card->readings.sends_follow_links && link.units &&
         (qp->sq.fetched_count || tavor_icm_qp(qp)->batches.length)) {
@@ -147,7 +152,9 @@ static void follow_link(TavorICMQP *qp, TavorWQELink *link)
     uint32_t slot = link->address;
     uint8_t before[WQE_UNIT];
 
-    if (!read_link(&qp->common, qp->sq.counter - 2, before)) {
+    if (qp->has_next_link) {
+        memcpy(before, qp->next_link, WQE_UNIT);
+    } else if (!read_link(&qp->common, qp->sq.counter - 2, before)) {
         return;
     }
     *link = tavor_wqe_link(before);
@@ -173,7 +180,13 @@ TavorSend *tavor_icm_fetch_send(TavorQP *common)
         send_misuse(common, link.address, "is larger than its slot");
     }
     send = tavor_send_load(common, link, qp->sq.counter);
-    if (send && qp_service(common) != SERVICE_MLX &&
+    if (!send) {
+        return NULL;
+    }
+    /* Take the link now: once this WQE completes, its slot is the driver's. */
+    qp->has_next_link = qp->sq.counter != qp->announced;
+    memcpy(qp->next_link, send->wqe, WQE_UNIT);
+    if (qp_service(common) != SERVICE_MLX &&
         !tavor_get(send->wqe, WQE_ALWAYS_SET)) {
         send_misuse(common, link.address, "lacks bit 0 of its control word");
     }
@@ -189,6 +202,7 @@ void tavor_icm_flush_sends(TavorQP *common)
                  ? MAX_INSPECTED : 0;
     const TavorSend *send;
 
+    qp->has_next_link = false;
     QTAILQ_FOREACH(send, &common->sq.fetched, entry) {
         bool is_oldest = send == QTAILQ_FIRST(&common->sq.fetched);
 
