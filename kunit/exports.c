@@ -17,7 +17,6 @@
 #define FOR_SUITES	EXPORT_SYMBOL_GPL
 
 FOR_SUITES(tavor_caps_reject);
-FOR_SUITES(tavor_card_enable_dma);
 FOR_SUITES(tavor_cmd_cancel_special_qp);
 FOR_SUITES(tavor_cmd_close_hca);
 FOR_SUITES(tavor_cmd_close_ib);

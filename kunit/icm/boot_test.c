@@ -61,8 +61,8 @@ static void icm_card_that_ignored_its_reset_gets_no_dma(struct kunit *test)
 	struct card *card = test->priv;
 
 	card->pdev.is_busmaster = false;
-	card_refuse(card, 0, 0x04);
 	KUNIT_EXPECT_EQ(test, card->fw.ops->start(&card->fw), -EIO);
+	KUNIT_EXPECT_EQ(test, card->commands, 0);
 	KUNIT_EXPECT_FALSE(test, card->pdev.is_busmaster);
 }
 
@@ -158,8 +158,8 @@ static void icm_caps_of_tables(struct kunit *test)
 {
 	const struct tavor_caps *caps = query_with(test, 0x20, 0x3040041b);
 
-	/* This family counts translations singly, and has no table of address vectors. */
-	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_MTT], 1 << 27, 8, 8);
+	/* Translations are counted singly, and like ib_mthca we ignore their maximum. */
+	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_MTT], 1U << 31, 8, 8);
 	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_AV], 0, 0, 0);
 	EXPECT_LIMIT(test, caps->tables[TAVOR_TABLE_UAR_CONTEXT], SZ_8M / PAGE_SIZE, 1, SZ_256K);
 	/* Of its 64 EQs, those in the arm register's low word */

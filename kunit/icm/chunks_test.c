@@ -61,13 +61,10 @@ static bool chunk_is_held(const struct model *model, int id, u64 offset)
 static bool chunk_is_permanent(const struct model *model, int id, u64 offset)
 {
 	const struct tavor_table *tables = model->card->hmc.plan.tables;
-	struct hold reserved = {
-		.id = id == TAVOR_TABLE_EXTENDED_QP || id == TAVOR_TABLE_RDB ? TAVOR_TABLE_QP : id,
-	};
+	u32 reserved = tables[id == TAVOR_TABLE_EXTENDED_QP ? TAVOR_TABLE_QP : id].reserved;
 
-	reserved.count = tables[reserved.id].reserved;
 	return id == TAVOR_TABLE_EQ || id == TAVOR_TABLE_MCG ||
-	       hold_covers(model, &reserved, id, offset);
+	       offset < (u64)reserved * tables[id].entry_size;
 }
 
 /* Returns the pages of a table that the card has. Idle chunks may linger until they are reaped. */
@@ -114,7 +111,8 @@ static void check(struct model *model, bool reap)
 	for (i = 0; i < HOLDS; i++) {
 		const struct hold *hold = &model->holds[i];
 
-		REQUIRE(dice, !hold->count || mem_free_entry(hold->id, hold->first) == hold->memory);
+		if (hold->count)
+			REQUIRE(dice, mem_free_entry(hold->id, hold->first) == hold->memory);
 	}
 	REQUIRE(dice, !card->fw.failed && !mem_free.broken_rule);
 }
@@ -294,6 +292,23 @@ static void icm_refusal_at_the_stop_stops_the_card_before_a_page_is_freed(struct
 	}
 }
 
+static void icm_no_page_is_freed_if_dma_cannot_be_stopped(struct kunit *test)
+{
+	struct card *card = host_started_card(test);
+	long bytes;
+	u32 index;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, tavor_icm_record_alloc(&card->hmc, TAVOR_RECORDS_LOW,
+								  &index));
+	tavor_icm_record_free(&card->hmc, TAVOR_RECORDS_LOW, index);
+	bytes = atomic_long_read(&host.bytes);
+	card->fw.failed = true;
+	card->fw.dma_goes_on = true;
+	card_stop(card);
+	KUNIT_EXPECT_EQ(test, atomic_long_read(&host.bytes), bytes);
+	host_free_all(card);
+}
+
 /* Any other request for a page waits until there is one, and the caller never gets ENOMEM. */
 static void icm_memory_is_asked_for_in_a_way_that_can_fail(struct kunit *test)
 {
@@ -325,17 +340,23 @@ static void free_records(struct card *card, enum tavor_record_group group, u32 c
 				      group == TAVOR_RECORDS_LOW ? count : 32767 - count);
 }
 
+static void expect_no_record(struct kunit *test, enum tavor_record_group group)
+{
+	struct card *card = test->priv;
+	u32 index;
+
+	KUNIT_EXPECT_EQ(test, PTR_ERR(tavor_icm_record_alloc(&card->hmc, group, &index)), -ENOMEM);
+}
+
 static void icm_record_groups_grow_toward_each_other(struct kunit *test)
 {
 	struct card *card = host_started_card(test);
-	u32 index, pages = mem_free.icm_pages;
+	u32 pages = mem_free.icm_pages;
 
 	card_refuse(card, 0, 0x01);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(tavor_icm_record_alloc(&card->hmc, TAVOR_RECORDS_LOW, &index)),
-			-ENOMEM);
+	expect_no_record(test, TAVOR_RECORDS_LOW);
 	host.most_bytes = 0;
-	KUNIT_EXPECT_EQ(test, PTR_ERR(tavor_icm_record_alloc(&card->hmc, TAVOR_RECORDS_LOW, &index)),
-			-ENOMEM);
+	expect_no_record(test, TAVOR_RECORDS_LOW);
 	host.most_bytes = LONG_MAX;
 
 	take_records(test, TAVOR_RECORDS_LOW, 513);
@@ -349,8 +370,7 @@ static void icm_record_groups_grow_toward_each_other(struct kunit *test)
 
 	/* As if the low group had grown to leave one page of the 64 between them */
 	((struct tavor_icm_hmc *)card->hmc.priv)->group_pages[TAVOR_RECORDS_LOW] = 62;
-	KUNIT_EXPECT_EQ(test, PTR_ERR(tavor_icm_record_alloc(&card->hmc, TAVOR_RECORDS_HIGH, &index)),
-			-ENOMEM);
+	expect_no_record(test, TAVOR_RECORDS_HIGH);
 	KUNIT_EXPECT_EQ(test, mem_free.icm_pages, pages + 3);
 	free_records(card, TAVOR_RECORDS_LOW, 513);
 	free_records(card, TAVOR_RECORDS_HIGH, 512);
@@ -362,6 +382,7 @@ static struct kunit_case icm_chunks_cases[] = {
 	KUNIT_CASE(icm_numbers_that_come_and_go_map_nothing),
 	KUNIT_CASE(icm_refused_unmap_stops_the_card_before_a_page_is_freed),
 	KUNIT_CASE(icm_refusal_at_the_stop_stops_the_card_before_a_page_is_freed),
+	KUNIT_CASE(icm_no_page_is_freed_if_dma_cannot_be_stopped),
 	KUNIT_CASE(icm_memory_is_asked_for_in_a_way_that_can_fail),
 	KUNIT_CASE(icm_record_groups_grow_toward_each_other),
 	{}

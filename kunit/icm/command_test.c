@@ -49,13 +49,13 @@ static void icm_record_page_of_a_process(struct kunit *test)
 	EXPECT_WORDS(test, card_saw(test, card, OP_UNMAP_ICM)->hcr, 0, address, 1);
 }
 
-static const void *init_hca(struct kunit *test, u32 log_mpts)
+static const void *init_hca(struct kunit *test, u32 log_mpts, u32 srqs)
 {
 	struct tavor_table tables[TAVOR_NUM_TABLES] = {
 		[TAVOR_TABLE_QP] = { .base = 0, .count = 1 << 16 },
 		[TAVOR_TABLE_EXTENDED_QP] = { .base = 0x112000000, .count = 1 << 16 },
 		[TAVOR_TABLE_RDB] = { .base = 0x213000000, .count = 1 << 18 },
-		[TAVOR_TABLE_SRQ] = { .base = 0x14008000, .count = 1 << 10 },
+		[TAVOR_TABLE_SRQ] = { .base = 0x14008000, .count = srqs },
 		[TAVOR_TABLE_CQ] = { .base = 0x14400000, .count = 1 << 15 },
 		[TAVOR_TABLE_EQ] = { .base = 0x15001000, .count = 1 << 5 },
 		[TAVOR_TABLE_MPT] = { .base = 0x40000000, .count = 1 << log_mpts },
@@ -79,7 +79,7 @@ static void icm_init_hca(struct kunit *test)
 	struct card *card = test->priv;
 
 	/* The EE tables get addresses of their own, and the RDB's is whole. */
-	EXPECT_BOX(test, init_hca(test, 17), 0x200,
+	EXPECT_BOX(test, init_hca(test, 17, 1024), 0x200,
 		   0x14, IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 0x3b : 0x39,
 		   0x34, 0x10,
 		   0x44, 0x18000000,
@@ -95,13 +95,14 @@ static void icm_init_hca(struct kunit *test)
 		   0x128, 6 << 16 | 11 << 8 | (PAGE_SHIFT - 12),
 		   0x134, 0x17210000, 0x138, 4, 0x13c, 0x20000000);
 
-	/* Firmware without checksum offload */
+	/* Firmware without SRQs or checksum offload. Address 0 is another table's. */
+	EXPECT_WORDS(test, init_hca(test, 17, 0) + 0x48, 0, 0x18000000);
 	set_word(card->limits_box, 0x44, 0x00370347);
-	EXPECT_BITS(test, init_hca(test, 17), 0x14, 5, 3, 0);
+	EXPECT_BITS(test, init_hca(test, 17, 1024), 0x14, 5, 3, 0);
 
 	card->pdev.device = 0x6274;
-	EXPECT_WORDS(test, init_hca(test, 23) + 0x0c, 1);
-	EXPECT_WORDS(test, init_hca(test, 24) + 0x0c, 0);
+	EXPECT_WORDS(test, init_hca(test, 23, 1024) + 0x0c, 1);
+	EXPECT_WORDS(test, init_hca(test, 24, 1024) + 0x0c, 0);
 }
 
 static void icm_eq_context_and_registers(struct kunit *test)

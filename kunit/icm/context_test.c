@@ -82,8 +82,7 @@ static void icm_srq_context(struct kunit *test)
 	struct ib_srq_attr attr;
 
 	EXPECT_BOX(test, command->box, 0x30, 0x00, 5 << 24 | srqn, 0x04, latest_key(rig), 0x08, ANY,
-		   0x0c, 3 << 29 | CARD_UAR, 0x18, ANY);
-	EXPECT_BITS(test, command->box, 0x18, 23, 0, to_pd(rig->pd)->pdn);
+		   0x0c, 3 << 29 | CARD_UAR, 0x18, 1 << 24 | to_pd(rig->pd)->pdn);
 	expect_record(test, command->box, 0x08, srqn, 5);
 
 	set_word(rig->card->srq_box, 0x1c, 0x0013001e);

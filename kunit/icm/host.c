@@ -10,6 +10,9 @@
 
 struct host host;
 
+/* The sizes of the allocations, by their first page of the bus */
+static DEFINE_XARRAY(sizes);
+
 static void *host_alloc(struct device *dev, size_t size, dma_addr_t *bus, gfp_t gfp)
 {
 	void *cpu;
@@ -19,8 +22,10 @@ static void *host_alloc(struct device *dev, size_t size, dma_addr_t *bus, gfp_t 
 	    atomic_long_read(&host.bytes) + size > host.most_bytes)
 		return NULL;
 	cpu = dma_alloc_coherent(dev, size, bus, gfp);
-	if (cpu)
+	if (cpu) {
 		atomic_long_add(size, &host.bytes);
+		xa_store(&sizes, *bus / SZ_4K, xa_mk_value(size), GFP_KERNEL);
+	}
 	return cpu;
 }
 
@@ -32,7 +37,19 @@ static void host_free(struct device *dev, size_t size, void *cpu, dma_addr_t bus
 		mem_free_rule(!mem_free_has_page(bus + offset) || tavor_failed(&mem_free.card->fw),
 			      "a page is freed only when it is unmapped, or the card is stopped");
 	atomic_long_sub(size, &host.bytes);
+	xa_erase(&sizes, bus / SZ_4K);
 	dma_free_coherent(dev, size, cpu, bus);
+}
+
+/* Frees what the driver has had to leave to a stopped card. */
+void host_free_all(struct card *card)
+{
+	unsigned long page;
+	void *size;
+
+	xa_for_each(&sizes, page, size)
+		host_free(card->fw.dev, xa_to_value(size), mem_free_page(page),
+			  (dma_addr_t)page * SZ_4K);
 }
 
 extern const struct tavor_hmc_ops host_hmc_ops;

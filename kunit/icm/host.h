@@ -20,6 +20,7 @@ int host_case_init(struct kunit *test);
 void host_case_exit(struct kunit *test);
 int host_start(struct card *card, const struct tavor_request *request);
 struct card *host_started_card(struct kunit *test);
+void host_free_all(struct card *card);
 
 /* Gives the idle chunks back now, and not within a second. */
 static inline void host_reap(struct card *card)

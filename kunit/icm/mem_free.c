@@ -43,7 +43,7 @@ void mem_free_rule(bool holds, const char *rule)
 }
 
 /* The card is a platform device, so its bus addresses are physical. */
-static void *host_page(unsigned long bus_page)
+void *mem_free_page(unsigned long bus_page)
 {
 	return phys_to_virt((phys_addr_t)bus_page * SZ_4K);
 }
@@ -58,12 +58,12 @@ void *mem_free_at(u64 address)
 {
 	void *entry = xa_load(&icm_map, address / SZ_4K);
 
-	return entry ? host_page(xa_to_value(entry)) + address % SZ_4K : NULL;
+	return entry ? mem_free_page(xa_to_value(entry)) + address % SZ_4K : NULL;
 }
 
 static void take_page(u32 opcode, unsigned long icm_page, unsigned long bus_page)
 {
-	mem_free_rule(!memchr_inv(host_page(bus_page), 0, SZ_4K), "a page is zeroed");
+	mem_free_rule(!memchr_inv(mem_free_page(bus_page), 0, SZ_4K), "a page is zeroed");
 	mem_free_rule(!xa_insert(&lent_pages, bus_page, xa_mk_value(opcode), GFP_KERNEL),
 		      "a page is lent once");
 	if (opcode == OP_MAP_ICM)
@@ -81,9 +81,10 @@ static u32 take_list(const struct card_command *command)
 	for (count = min(count, 256U); count--; piece += 16) {
 		u64 icm = address_at(piece, 0x00), bus = address_at(piece, 0x08) & ~0x3fULL;
 		u32 i, pages = BIT(word_at(piece, 0x0c) & 0x3f);
+		u32 size = pages * SZ_4K;
 
-		mem_free_rule(IS_ALIGNED(bus | icm, pages * SZ_4K), "a piece is aligned to its size");
-		mem_free_rule(opcode == OP_MAP_ICM ? icm + pages * SZ_4K <= mem_free.icm_size : !icm,
+		mem_free_rule(IS_ALIGNED(bus | icm, size), "a piece is aligned to its size");
+		mem_free_rule(opcode == OP_MAP_ICM ? icm + size <= mem_free.icm_size : !icm,
 			      "only MAP_ICM has ICM addresses, and those are below its size");
 		for (i = 0; i < pages; i++)
 			take_page(opcode, icm / SZ_4K + i, bus / SZ_4K + i);
@@ -95,7 +96,7 @@ static u32 take_list(const struct card_command *command)
 /* The card may write to a page to the last. KASAN objects if it is free by then. */
 static void return_page(unsigned long bus_page)
 {
-	set_word(host_page(bus_page), 0, 0xdeadbeef);
+	set_word(mem_free_page(bus_page), 0, 0xdeadbeef);
 	xa_erase(&lent_pages, bus_page);
 }
 

@@ -46,6 +46,7 @@ struct card *mem_free_create(void);
 void mem_free_reset_answers(struct card *card);
 void mem_free_forget(void);
 void mem_free_rule(bool holds, const char *rule);
+void *mem_free_page(unsigned long bus_page);
 bool mem_free_has_page(dma_addr_t bus);
 void *mem_free_at(u64 address);
 

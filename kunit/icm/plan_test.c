@@ -61,19 +61,18 @@ static void check_placement(struct trial *trial)
 	const struct tavor_table *tables = trial->plan.tables, *rdb = &tables[TAVOR_TABLE_RDB];
 	u64 size = tavor_icm_plan_size(&trial->plan), ee = trial->plan.unused;
 	struct dice *dice = &trial->dice;
-	int id, other;
+	int id;
 
 	REQUIRE(dice, size <= trial->caps.icm_size && ee + SZ_8K <= size);
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
-		const struct tavor_table *a = &tables[id];
+		const struct tavor_table *a = &tables[id], *b;
 
 		if (!a->count)
 			continue;
 		REQUIRE(dice, IS_ALIGNED(a->base, max_t(u64, bytes(a), SZ_4K)));
 		REQUIRE(dice, a->base + bytes(a) <= size && apart(a->base, bytes(a), ee, SZ_8K));
-		for (other = 0; other < id; other++)
-			REQUIRE(dice, !tables[other].count ||
-				apart(a->base, bytes(a), tables[other].base, bytes(&tables[other])));
+		for (b = tables; b < a; b++)
+			REQUIRE(dice, !b->count || apart(a->base, bytes(a), b->base, bytes(b)));
 	}
 	REQUIRE(dice, upper_32_bits(rdb->base) == upper_32_bits(rdb->base + bytes(rdb) - 1));
 }

@@ -63,7 +63,8 @@ static void icm_wqe_of_a_send_is_described_by_the_slot_before(struct kunit *test
 
 	/* The last slot is usable, and keeps the link to the first WQE, which has yet to run. */
 	post_chain(test, q.qp, 1);
-	EXPECT_WORDS(test, ring_slot(&q.sq, 3), ring_address(&q.sq, 0) | 0x0b, 0x82, 1, ANY, REMOTE);
+	EXPECT_WORDS(test, ring_slot(&q.sq, 3), ring_address(&q.sq, 0) | 0x0b, 0x82, 1, ANY,
+		     REMOTE);
 	EXPECT_WORDS(test, doorbell, 0x01000328, qpn << 8 | 3);
 	KUNIT_EXPECT_EQ(test, ib_post_send(q.qp, &send->wr, NULL), -ENOMEM);
 	EXPECT_WORDS(test, q.sq.record, 4);
