@@ -249,14 +249,17 @@ static void icm_objects_at_a_chunks_edge_share_a_mapping_that_then_goes(struct k
 static void icm_numbers_that_come_and_go_map_nothing(struct kunit *test)
 {
 	struct card *card = host_started_card(test);
-	u32 i, qpn, last = 0, maps = mem_free.maps;
+	u32 i, first, qpn, maps, last = 0;
 
+	KUNIT_ASSERT_EQ(test, tavor_number_alloc(&card->hmc, TAVOR_ID_QP, &first), 0);
+	maps = mem_free.maps;
 	for (i = 0; i < 1100; i++, last = qpn) {
 		KUNIT_ASSERT_EQ(test, tavor_number_alloc(&card->hmc, TAVOR_ID_QP, &qpn), 0);
 		tavor_number_free(&card->hmc, TAVOR_ID_QP, qpn);
 		KUNIT_ASSERT_NE(test, qpn & 0xffff, last & 0xffff);
 	}
 	KUNIT_EXPECT_EQ(test, mem_free.maps, maps);
+	tavor_number_free(&card->hmc, TAVOR_ID_QP, first);
 }
 
 static void icm_refused_unmap_stops_the_card_before_a_page_is_freed(struct kunit *test)
@@ -272,7 +275,7 @@ static void icm_refused_unmap_stops_the_card_before_a_page_is_freed(struct kunit
 	KUNIT_EXPECT_EQ(test, map(card, TAVOR_TABLE_CQ, 2 * CHUNK / 64, 1), -EIO);
 }
 
-/* The last three commands take back a table's chunk, the auxiliary area and firmware's. */
+/* The last commands of a stop take back a table's chunk, the auxiliary area and firmware's. */
 static void icm_refusal_at_the_stop_stops_the_card_before_a_page_is_freed(struct kunit *test)
 {
 	struct card *card = test->priv;
@@ -289,6 +292,7 @@ static void icm_refusal_at_the_stop_stops_the_card_before_a_page_is_freed(struct
 				!!mem_free.firmware_pages, 3 - skip);
 		mem_free_forget();
 		card->fw.failed = false;
+		card->pdev.is_busmaster = true;
 	}
 }
 
