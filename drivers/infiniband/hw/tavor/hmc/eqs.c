@@ -89,7 +89,7 @@ static struct tavor_eq *tavor_eq_alloc(struct tavor_hmc *hmc, struct tavor_vecto
 
 	/* Reclaim must not wait for storage that needs the pool's lock to reconnect. */
 	noio = memalloc_noio_save();
-	new = kzalloc_obj(*new);
+	new = kzalloc(sizeof(*new), TAVOR_GFP_MAY_FAIL);
 	err = new ? tavor_queue_memory_alloc(hmc, &new->memory, entries * TAVOR_RING_ENTRY_SIZE,
 					     params.pdn, TAVOR_MPT_LOCAL_WRITE) : -ENOMEM;
 	memalloc_noio_restore(noio);

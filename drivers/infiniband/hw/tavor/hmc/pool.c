@@ -19,6 +19,7 @@
 #include <linux/slab.h>
 
 #include "fw/compat.h"
+#include "fw/buf.h"
 #include "hmc/pool.h"
 
 static u32 tavor_pool_chunk_size(const struct tavor_pool *pool, u32 i)
@@ -66,7 +67,7 @@ static u32 tavor_pool_mark(struct tavor_pool *pool, u32 start, u32 end, bool use
 			tavor_pool_set_uniform(chunk, used ? 0 : size);
 		} else {
 			if (!chunk->map)
-				chunk->map = bitmap_zalloc(size, GFP_KERNEL);
+				chunk->map = bitmap_zalloc(size, TAVOR_GFP_MAY_FAIL);
 			if (!chunk->map)
 				break;
 			if (used)

@@ -79,6 +79,7 @@ static int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region 
 int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 pages,
 		       struct tavor_page_writer *writer)
 {
+	u32 batch = min_t(u64, pages, TAVOR_MTT_BATCH);
 	int err;
 
 	err = tavor_mtt_alloc(hmc, &region->run, pages);
@@ -92,7 +93,7 @@ int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 p
 
 	*writer = (struct tavor_page_writer) {
 		.hmc = hmc,
-		.batch = kmalloc_objs(*writer->batch, min_t(u64, pages, TAVOR_MTT_BATCH)),
+		.batch = kmalloc_array(batch, sizeof(*writer->batch), TAVOR_GFP_MAY_FAIL),
 		.address = tavor_mtt_address(hmc, &region->run),
 		.pages = pages,
 	};
@@ -101,7 +102,7 @@ int tavor_region_begin(struct tavor_hmc *hmc, struct tavor_region *region, u64 p
 		return -ENOMEM;
 	}
 	writer->next = writer->batch;
-	writer->end = writer->batch + min_t(u64, pages, TAVOR_MTT_BATCH);
+	writer->end = writer->batch + batch;
 	return 0;
 }
 

@@ -72,7 +72,7 @@ static __always_inline void tavor_put_sge(struct tavor_wqe_data *data, const str
 static __always_inline int tavor_put_sges(struct tavor_wqe_data *data, const struct ib_sge *sge,
 					  u32 count, const u32 *max_sge)
 {
-	u16 written = 0;
+	struct tavor_wqe_data *next = data;
 
 	if (likely(count == 1 && (s32)sge->length > 0)) {
 		tavor_put_sge(data, sge, sge->length);
@@ -82,13 +82,16 @@ static __always_inline int tavor_put_sges(struct tavor_wqe_data *data, const str
 	if (unlikely(count > *max_sge))
 		return TAVOR_WR_TOO_MANY_SGES;
 	for (; count; count--, sge++) {
-		if (unlikely(sge->length > TAVOR_MAX_MESSAGE))
+		/* To the card a length of 0 means 2 GiB, so empty entries are left out. */
+		if (likely((s32)sge->length > 0))
+			tavor_put_sge(next++, sge, sge->length);
+		else if (sge->length == TAVOR_MAX_MESSAGE)
+			tavor_put_sge(next++, sge, 0);
+		else if (sge->length)
 			return TAVOR_WR_TOO_LONG;
-		/* Leave out empty entries: to the card, a length of 0 means 2 GiB. */
-		if (likely(sge->length))
-			tavor_put_sge(&data[written++], sge, sge->length & TAVOR_DATA_LENGTH);
 	}
-	return written;
+	/* The cast lets the compiler drop its callers' tests for an error. */
+	return (u16)(next - data);
 }
 
 static inline u32 tavor_inline_size(u32 bytes)

@@ -54,18 +54,14 @@ static int tavor_icm_chunk_create(struct tavor_icm_hmc *icm, enum tavor_table_id
 	err = tavor_buf_alloc(hmc->fw->dev, &chunk->buf, pages * TAVOR_ICM_PAGE_SIZE);
 	if (err)
 		goto err_free;
-	err = xa_insert(&icm->chunks[id], index, chunk, TAVOR_GFP_MAY_FAIL);
-	if (err)
-		goto err_buf;
 	err = tavor_icm_cmd_map(hmc->fw, tavor_icm_chunk_address(hmc, chunk), &chunk->buf, pages);
 	if (err)
-		goto err_erase;
+		goto err_buf;
 
+	icm->chunks[id][index] = chunk;
 	atomic_add(pages, &hmc->host_pages[id]);
 	return 0;
 
-err_erase:
-	xa_erase(&icm->chunks[id], index);
 err_buf:
 	tavor_icm_buf_free(hmc->fw, &chunk->buf);
 err_free:
@@ -80,14 +76,14 @@ static void tavor_icm_chunk_destroy(struct tavor_icm_hmc *icm, struct tavor_icm_
 
 	tavor_icm_cmd_unmap(hmc->fw, tavor_icm_chunk_address(hmc, chunk), pages);
 	atomic_sub(pages, &hmc->host_pages[chunk->id]);
-	xa_erase(&icm->chunks[chunk->id], chunk->index);
+	icm->chunks[chunk->id][chunk->index] = NULL;
 	tavor_icm_buf_free(hmc->fw, &chunk->buf);
 	kfree(chunk);
 }
 
 static int tavor_icm_chunk_get(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 index)
 {
-	struct tavor_icm_chunk *chunk = xa_load(&icm->chunks[id], index);
+	struct tavor_icm_chunk *chunk = icm->chunks[id][index];
 	unsigned int noio;
 	int err;
 
@@ -108,7 +104,7 @@ static void tavor_icm_chunks_put(struct tavor_icm_hmc *icm, enum tavor_table_id 
 				 u32 end)
 {
 	for (; index < end; index++) {
-		struct tavor_icm_chunk *chunk = xa_load(&icm->chunks[id], index);
+		struct tavor_icm_chunk *chunk = icm->chunks[id][index];
 
 		if (!--chunk->users) {
 			list_add_tail(&chunk->idle_entry, &icm->idle_chunks);
@@ -160,8 +156,7 @@ void tavor_icm_entries_put(struct tavor_icm_hmc *icm, enum tavor_table_id id, u3
 /* The memory behind a byte of an entry that the caller holds. *@room bytes are contiguous. */
 void *tavor_icm_table_at(struct tavor_icm_hmc *icm, enum tavor_table_id id, u64 offset, u32 *room)
 {
-	const struct tavor_icm_chunk *chunk =
-		xa_load(&icm->chunks[id], offset >> ilog2(TAVOR_ICM_CHUNK_SIZE));
+	const struct tavor_icm_chunk *chunk = icm->chunks[id][offset >> ilog2(TAVOR_ICM_CHUNK_SIZE)];
 	u32 within = offset & (TAVOR_ICM_CHUNK_SIZE - 1);
 
 	*room = chunk->buf.chunk_size - (within & chunk->buf.mask);
@@ -187,28 +182,44 @@ static void tavor_icm_reap(struct work_struct *work)
 	mutex_unlock(&icm->lock);
 }
 
-void tavor_icm_chunks_init(struct tavor_icm_hmc *icm)
+static u32 tavor_icm_table_chunks(struct tavor_icm_hmc *icm, enum tavor_table_id id)
+{
+	return tavor_icm_end_chunk(icm, id, tavor_hmc_entries(icm->hmc, id));
+}
+
+int tavor_icm_chunks_init(struct tavor_icm_hmc *icm)
 {
 	int id;
 
 	INIT_DELAYED_WORK(&icm->reaper, tavor_icm_reap);
 	INIT_LIST_HEAD(&icm->idle_chunks);
-	for (id = 0; id < TAVOR_NUM_TABLES; id++)
-		xa_init(&icm->chunks[id]);
+	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
+		icm->chunks[id] = kvzalloc_objs(*icm->chunks[id], tavor_icm_table_chunks(icm, id));
+		if (!icm->chunks[id]) {
+			while (id--)
+				kvfree(icm->chunks[id]);
+			return -ENOMEM;
+		}
+	}
+	return 0;
 }
 
 /* Frees the chunks that hold firmware's own entries too, so the HCA must be closed. */
 void tavor_icm_chunks_cleanup(struct tavor_icm_hmc *icm)
 {
-	struct tavor_icm_chunk *chunk;
-	unsigned long index;
+	u32 index;
 	int id;
 
 	cancel_delayed_work_sync(&icm->reaper);
 	for (id = 0; id < TAVOR_NUM_TABLES; id++) {
-		xa_for_each(&icm->chunks[id], index, chunk) {
-			WARN_ON(chunk->users > 1);
-			tavor_icm_chunk_destroy(icm, chunk);
+		for (index = 0; index < tavor_icm_table_chunks(icm, id); index++) {
+			struct tavor_icm_chunk *chunk = icm->chunks[id][index];
+
+			if (chunk) {
+				WARN_ON(chunk->users > 1);
+				tavor_icm_chunk_destroy(icm, chunk);
+			}
 		}
+		kvfree(icm->chunks[id]);
 	}
 }

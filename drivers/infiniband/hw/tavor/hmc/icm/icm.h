@@ -3,8 +3,6 @@
 #ifndef _TAVOR_HMC_ICM_ICM_H
 #define _TAVOR_HMC_ICM_ICM_H
 
-#include <linux/idr.h>
-
 #include "fw/icm/icm.h"
 #include "hmc/hmc.h"
 
@@ -25,11 +23,11 @@ struct tavor_icm_hmc {
 
 	/* protects all below, and each chunk's users */
 	struct mutex lock;
-	struct xarray chunks[TAVOR_NUM_TABLES];
+	struct tavor_icm_chunk **chunks[TAVOR_NUM_TABLES];	/* by index; NULL if not mapped */
 	struct list_head idle_chunks;
 
 	/* The kernel's doorbell records, numbered from each group's own end */
-	struct ida records[TAVOR_RECORD_GROUPS];
+	struct tavor_ids records[TAVOR_RECORD_GROUPS];
 	u32 group_pages[TAVOR_RECORD_GROUPS];
 	struct tavor_buf record_pages[TAVOR_UAR_CONTEXT_PAGES];
 };
@@ -42,14 +40,14 @@ int tavor_icm_plan_make(const struct tavor_caps *caps, const struct tavor_reques
 			struct tavor_plan *plan);
 
 /* chunks.c */
-void tavor_icm_chunks_init(struct tavor_icm_hmc *icm);
+int tavor_icm_chunks_init(struct tavor_icm_hmc *icm);
 void tavor_icm_chunks_cleanup(struct tavor_icm_hmc *icm);
 int tavor_icm_entries_get(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 first, u32 count);
 void tavor_icm_entries_put(struct tavor_icm_hmc *icm, enum tavor_table_id id, u32 first, u32 count);
 void *tavor_icm_table_at(struct tavor_icm_hmc *icm, enum tavor_table_id id, u64 offset, u32 *room);
 
 /* records.c */
-void tavor_icm_records_init(struct tavor_icm_hmc *icm);
+int tavor_icm_records_init(struct tavor_icm_hmc *icm);
 void tavor_icm_records_cleanup(struct tavor_icm_hmc *icm);
 __be32 *tavor_icm_record_alloc(struct tavor_hmc *hmc, enum tavor_record_group group, u32 *index);
 void tavor_icm_record_free(struct tavor_hmc *hmc, enum tavor_record_group group, u32 index);

@@ -62,17 +62,22 @@ static int tavor_icm_group_grow(struct tavor_icm_hmc *icm, enum tavor_record_gro
 static int tavor_icm_record_take(struct tavor_icm_hmc *icm, enum tavor_record_group group,
 				 u32 *index)
 {
-	int err, place = ida_alloc(&icm->records[group], TAVOR_GFP_MAY_FAIL);
+	unsigned int noio;
+	u32 place;
+	int err;
 
-	if (place < 0)
-		return place;
+	err = tavor_id_alloc(&icm->records[group], &place);
+	if (err)
+		return err;
 	*index = tavor_icm_record_mirror(group, place);
 	if (place < icm->group_pages[group] * TAVOR_RECORDS_PER_PAGE)
 		return 0;
 
+	noio = memalloc_noio_save();
 	err = tavor_icm_group_grow(icm, group, *index / TAVOR_RECORDS_PER_PAGE);
+	memalloc_noio_restore(noio);
 	if (err)
-		ida_free(&icm->records[group], place);
+		tavor_id_free(&icm->records[group], place);
 	return err;
 }
 
@@ -80,13 +85,10 @@ static int tavor_icm_record_take(struct tavor_icm_hmc *icm, enum tavor_record_gr
 __be32 *tavor_icm_record_alloc(struct tavor_hmc *hmc, enum tavor_record_group group, u32 *index)
 {
 	struct tavor_icm_hmc *icm = hmc->priv;
-	unsigned int noio;
 	int err;
 
 	mutex_lock(&icm->lock);
-	noio = memalloc_noio_save();
 	err = tavor_icm_record_take(icm, group, index);
-	memalloc_noio_restore(noio);
 	mutex_unlock(&icm->lock);
 	if (err)
 		return ERR_PTR(err);
@@ -100,15 +102,20 @@ void tavor_icm_record_free(struct tavor_hmc *hmc, enum tavor_record_group group,
 {
 	struct tavor_icm_hmc *icm = hmc->priv;
 
-	ida_free(&icm->records[group], tavor_icm_record_mirror(group, index));
+	tavor_id_free(&icm->records[group], tavor_icm_record_mirror(group, index));
 }
 
-void tavor_icm_records_init(struct tavor_icm_hmc *icm)
+int tavor_icm_records_init(struct tavor_icm_hmc *icm)
 {
-	int group;
+	int err;
 
-	for (group = 0; group < TAVOR_RECORD_GROUPS; group++)
-		ida_init(&icm->records[group]);
+	err = tavor_ids_init(&icm->records[TAVOR_RECORDS_LOW], TAVOR_RECORDS_PER_UAR, 0, 0, 0);
+	if (err)
+		return err;
+	err = tavor_ids_init(&icm->records[TAVOR_RECORDS_HIGH], TAVOR_RECORDS_PER_UAR, 0, 0, 0);
+	if (err)
+		tavor_ids_cleanup(&icm->records[TAVOR_RECORDS_LOW]);
+	return err;
 }
 
 void tavor_icm_records_cleanup(struct tavor_icm_hmc *icm)
@@ -123,5 +130,5 @@ void tavor_icm_records_cleanup(struct tavor_icm_hmc *icm)
 		}
 	}
 	for (group = 0; group < TAVOR_RECORD_GROUPS; group++)
-		WARN_ON(!ida_is_empty(&icm->records[group]));
+		tavor_ids_cleanup(&icm->records[group]);
 }

@@ -96,20 +96,31 @@ static int tavor_icm_hmc_init(struct tavor_hmc *hmc, const struct tavor_request 
 	err = tavor_plan_fit(hmc->fw, request, &hmc->plan, tavor_icm_plan_make,
 			     hmc->fw->caps.icm_size, "table addresses") ?:
 	      tavor_icm_open(hmc->fw, tavor_icm_plan_size(&hmc->plan));
-	if (err) {
-		kfree(icm);
-		return err;
-	}
+	if (err)
+		goto err_free;
 
 	hmc->priv = icm;
 	icm->hmc = hmc;
 	mutex_init(&icm->lock);
-	tavor_icm_chunks_init(icm);
-	tavor_icm_records_init(icm);
+	err = tavor_icm_chunks_init(icm);
+	if (err)
+		goto err_close;
+	err = tavor_icm_records_init(icm);
+	if (err)
+		goto err_chunks;
+
 	for (id = 0; !err && id < TAVOR_NUM_TABLES; id++)
 		err = tavor_icm_entries_get(icm, id, 0, tavor_icm_permanent_entries(hmc, id));
 	if (err)
 		tavor_icm_hmc_cleanup(hmc);
+	return err;
+
+err_chunks:
+	tavor_icm_chunks_cleanup(icm);
+err_close:
+	tavor_icm_close(hmc->fw);
+err_free:
+	kfree(icm);
 	return err;
 }
 
