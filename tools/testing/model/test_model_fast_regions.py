@@ -2,8 +2,8 @@
 """Stores to the MPT and the MTT, the translation cache and SYNC_TPT."""
 
 import pytest
-from bare_card import (BY_EVENT, DATA, GO, HCR, MS, QPN, UC, BareCard, packet,
-                       pointer, words)
+from bare_card import (BY_EVENT, DATA, GO, HCR, LID, MS, QPN, UC, BareCard,
+                       packet, pointer, words)
 from bare_fast_region import (ALL_RIGHTS, INDEX, LOCAL_READ_ONLY, NEW_KEY,
                               OLD_KEY, PAGE, THIRD_KEY, FastRegion, synchronize)
 from bare_mem_free import MPT, MTT, BareMemFreeCard
@@ -94,15 +94,14 @@ def test_old_key_reaches_new_pages_that_it_has_not_cached(card, fast):
 
 @only_ddr
 def test_other_keys_evict_nothing(card, fast):
-    """The QP signals no completions."""
-    card.create_qp(UC, QPN + 1, {0x70: 0xaf42e000})
-    for first in range(1000, 9000, 1000):
-        for number in range(first, first + 1000):
-            key = number << 16 | OLD_KEY & 0xffff
-            fast.map(key, [1])
-            card.post_send(SEND, pointer(1, 0, key), QPN + 1)
-            card.run()
-        assert len(card.sent()) == 1000
+    """The QP sends to its own port, and signals no completions."""
+    card.create_qp(UC, QPN + 1, {0x24: LID, 0x70: 0xaf42e000})
+    for number in range(1000, 9000):
+        key = number << 16 | OLD_KEY & 0xffff
+        fast.map(key, [1])
+        card.post_send(SEND, pointer(1, 0, key), QPN + 1)
+        card.run()
+    assert card.stats()["packets_looped"] == 8000
     assert reaches(card, OLD_KEY) == 0
 
 
@@ -149,13 +148,13 @@ def test_accesses_during_a_sync(card, fast, value):
 
 
 @only_ddr
-@pytest.mark.parametrize("card, microseconds", [("", 100), ("sync-us=700", 700)],
-                         indirect=["card"])
+@pytest.mark.parametrize("card, microseconds", [
+    ("", 100), ("sync-us=700", 700)], indirect=["card"])
 def test_sync_takes_its_time_and_holds_up_no_command(card, microseconds):
     card.command("SYNC_TPT", flags=BY_EVENT, token=1)
     card.command("NOP", flags=BY_EVENT, token=2)
     assert card.events() == [(COMMAND_DONE, 2)]
-    # Each of the three lines above has taken 20 us, and each look does too.
+    # Each command, and each look at the events, takes 20 us.
     card.run((microseconds - 85) * US)
     assert (card.events(), card.stats()["syncs"]) == ([], 0)
     assert (card.events(), card.stats()["syncs"]) == ([(COMMAND_DONE, 1)], 1)

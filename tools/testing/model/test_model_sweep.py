@@ -34,7 +34,8 @@ EDGES = (0, 1, 0xff, 0x100, 0xffff, 0xffffff, 1 << 31, 0xffffffff, KEY, DDR,
 # The sweep is worth little unless it gets this far.
 DEEP = ("completions error_completions retransmissions rnr_naks sequence_naks "
         "ack_timeouts packets_looped inline_segments traps qkey_refusals "
-        "commands_failed violations_dma violations_ring").split()
+        "commands_failed violations_dma violations_ring syncs "
+        "stale_translations violations_region").split()
 
 
 class Sweep:
@@ -159,7 +160,7 @@ class Sweep:
         size = self.pick((0, 40, 256))
         reth = self.remote() + words(self.pick((size, 512)))
         opcode, body = self.pick((
-            (self.dice.randrange(6), bytes(size)),
+            (self.pick((*range(6), 0x16, 0x17)), bytes(size)),
             (self.pick((6, 10, 11)), reth + bytes(size)),
             (self.pick((7, 8, 9)), bytes(size)), (0x0c, reth),
             (self.pick((0x13, 0x14)), self.remote() + bytes(16))))
@@ -219,6 +220,20 @@ class Sweep:
                        self.pick((0, BY_EVENT)))
         self.card.run()
 
+    def remap(self):
+        """Some of the steps by which stores map or invalidate a region."""
+        card = self.card
+        entry = card.TABLES_ON_BUS + card.MPT + (PAGED_KEY & 0xff) * 64
+        stored = box({0: self.paged_region()[:64],
+                      0x20: card.stored_key(PAGED_KEY)}, 64)
+        for step in self.dice.choices((
+                lambda: card.write(entry, b"\xf0"),
+                lambda: card.write(entry, self.mutate(stored, 0.4)),
+                lambda: card.write(self.MTT_ON_BUS,
+                                   self.mutate(words(0, DATA | 1), 0.5)),
+                lambda: (card.post("SYNC_TPT"), card.run())), k=2):
+            step()
+
     def reopen(self):
         for name, given in ("CLOSE_HCA", 0), ("INIT_HCA", self.hca()[:0x140]):
             self.card.post(name, given and self.mutate(given, 0.9))
@@ -251,7 +266,8 @@ class Sweep:
             lambda: self.fault(self.pick((
                 "catastrophic", "cmd-late ms=1 count=3", "cmd-hang", "all-ones",
                 "pci-error", "cmd-fail nth=2", "reset-ignored", self.FAULT,
-                "eq-move-ignored", "eq-move-lost",
+                "eq-move-ignored", "eq-move-lost", "sync-ignored",
+                "nop-refused", "nop-refused quiet", "send-invalidate",
                 f"cqe-replace cqn={CQN} send opcode=0xff wqe=0")))))()
 
     def wait(self):
@@ -268,7 +284,8 @@ class Sweep:
         """Each with its weight."""
         return {self.send: 50, self.receive: 40, self.cable: 70, self.wait: 40,
                 self.ring_doorbell: 15, self.command: 20, self.register: 15,
-                self.cable_noise: 2, self.time_out: 3, self.upset: 1}
+                self.cable_noise: 2, self.time_out: 3, self.upset: 1,
+                self.remap: 8}
 
     def round(self, steps):
         actions = self.actions()
@@ -378,7 +395,7 @@ def test_random_input_cannot_break_the_model(kind, long):
     reached = Counter()
     for seed in (*range(21 if long else 4), SEED):
         print("seed", seed)
-        with kind.FAMILY(f"{kind.PROPERTIES}reading={seed}",
+        with kind.FAMILY(f"{kind.PROPERTIES}sync-us=15,reading={seed}",
                          sanitize=True) as card:
             sweep = kind(card, seed)
             for _ in range(200 if long else 20):
