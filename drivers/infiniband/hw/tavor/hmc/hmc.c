@@ -263,7 +263,7 @@ u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn)
 /*
  * Backs the entries of a number or of an MTT run before the card is told of them.
  * A QP's entry stands for its extended context and RDB entries too. The other
- * entries, such as EQs and the heads of multicast chains, are &tavor_hmc_ops.init's.
+ * entries, such as those of EQs and multicast groups, are &tavor_hmc_ops.init's.
  */
 int tavor_hmc_map(struct tavor_hmc *hmc, enum tavor_table_id id, u32 first, u32 count)
 {
@@ -294,6 +294,18 @@ int tavor_number_alloc(struct tavor_hmc *hmc, enum tavor_id_kind kind, u32 *numb
 		dev_dbg(hmc->fw->dev, "no %s can be allocated: %u of %u are in use\n", name,
 			tavor_ids_used(&hmc->ids[kind]), hmc->ids[kind].count);
 	trace_tavor_hmc_alloc(hmc->fw->dev, name, err ? 0 : *number, 1, err);
+	return err;
+}
+
+/* Like tavor_number_alloc(), for two keys that differ in bit 0. The MPT must not be paged. */
+int tavor_key_pair_alloc(struct tavor_hmc *hmc, u32 *number)
+{
+	int err = tavor_id_alloc_pair(&hmc->ids[TAVOR_ID_MPT], number);
+
+	if (err)
+		dev_dbg(hmc->fw->dev, "no two adjacent keys are free\n");
+	trace_tavor_hmc_alloc(hmc->fw->dev, tavor_id_kinds[TAVOR_ID_MPT].name, err ? 0 : *number, 2,
+			      err);
 	return err;
 }
 

@@ -65,6 +65,9 @@ static u32 tavor_icm_permanent_entries(const struct tavor_hmc *hmc, enum tavor_t
 	case TAVOR_TABLE_EQ:
 	case TAVOR_TABLE_MCG:
 		return table->count;
+	case TAVOR_TABLE_EXTENDED_QP:
+		return tavor_hmc_table(hmc, TAVOR_TABLE_QP)->reserved;
+	case TAVOR_TABLE_RDB:
 	case TAVOR_TABLE_UAR:
 	case TAVOR_TABLE_UAR_CONTEXT:
 		return 0;
@@ -104,7 +107,7 @@ static int tavor_icm_hmc_init(struct tavor_hmc *hmc, const struct tavor_request 
 	tavor_icm_chunks_init(icm);
 	tavor_icm_records_init(icm);
 	for (id = 0; !err && id < TAVOR_NUM_TABLES; id++)
-		err = tavor_icm_map(hmc, id, 0, tavor_icm_permanent_entries(hmc, id));
+		err = tavor_icm_entries_get(icm, id, 0, tavor_icm_permanent_entries(hmc, id));
 	if (err)
 		tavor_icm_hmc_cleanup(hmc);
 	return err;
@@ -132,12 +135,44 @@ static void tavor_icm_make_key(struct tavor_hmc *hmc, struct tavor_region *regio
 {
 	u32 word = region->number, below = TAVOR_SINAI_KEY_COPY - 1;
 
-	/* The upper bits move up to make room, since their lowest tell this key from the last. */
+	/* The bits above the copy move up: the lowest of them differ from the last key's. */
 	if (tavor_icm_has_sinai_keys(hmc->fw, hmc->plan.tables))
 		word = (word & ~below) << 1 | (word & below) |
 		       (word & TAVOR_SINAI_KEY_ORIGINAL ? TAVOR_SINAI_KEY_COPY : 0);
 	region->mpt_key = word;
 	region->key = rol32(word, TAVOR_KEY_ROTATION);
+}
+
+static struct tavor_mpt_entry *tavor_icm_mpt_entry(struct tavor_hmc *hmc, u32 index)
+{
+	u64 offset = (u64)index * tavor_hmc_table(hmc, TAVOR_TABLE_MPT)->entry_size;
+	u32 room;
+
+	return tavor_icm_table_at(hmc->priv, TAVOR_TABLE_MPT, offset, &room);
+}
+
+static void tavor_icm_store_mpt(struct tavor_hmc *hmc, u32 index,
+				const struct tavor_mpt_entry *entry)
+{
+	struct tavor_mpt_entry *target = tavor_icm_mpt_entry(hmc, index);
+
+	target->page_shift = entry->page_shift;
+	target->key = entry->key;
+	target->start = entry->start;
+	target->length = entry->length;
+	target->local_key = entry->key;
+	/* The card may read the entry at any time, and its translations once it is valid. */
+	dma_wmb();
+	WRITE_ONCE(target->flags, entry->flags);
+	/* A WQE that uses the key can be fetched without a doorbell. */
+	dma_wmb();
+}
+
+static void tavor_icm_invalidate_mpt(struct tavor_hmc *hmc, u32 index)
+{
+	WRITE_ONCE(*(u8 *)tavor_icm_mpt_entry(hmc, index), TAVOR_MPT_INVALID);
+	/* Another CPU may send the SYNC_TPT. */
+	wmb();
 }
 
 const struct tavor_hmc_ops tavor_icm_hmc_ops = {
@@ -147,7 +182,10 @@ const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.unmap = tavor_icm_unmap,
 	.write_mtt = tavor_icm_write_mtt,
 	.make_key = tavor_icm_make_key,
-	/* The only drivers to have used this family's MTT did so. */
+	.key_rotation = TAVOR_KEY_ROTATION,
+	.store_mpt = tavor_icm_store_mpt,
+	.invalidate_mpt = tavor_icm_invalidate_mpt,
+	/* ib_mthca aligns each run, and no other driver has used this family's MTT. */
 	.aligned_runs = true,
 	.rotation_bytes = TAVOR_ICM_CHUNK_SIZE,
 };
