@@ -53,6 +53,7 @@ FOR_SUITES(tavor_hmc_cleanup);
 FOR_SUITES(tavor_hmc_host_pages);
 FOR_SUITES(tavor_hmc_init);
 FOR_SUITES(tavor_id_alloc);
+FOR_SUITES(tavor_id_alloc_pair);
 FOR_SUITES(tavor_id_free);
 FOR_SUITES(tavor_ids_cleanup);
 FOR_SUITES(tavor_ids_continue);

@@ -223,6 +223,31 @@ static void random_ids_vary_in_every_upper_bit(struct kunit *test)
 	tavor_ids_cleanup(&ids);
 }
 
+static void ids_pairs_are_aligned_and_pass_over_single_holes(struct kunit *test)
+{
+	struct tavor_ids ids;
+	u32 i, number;
+
+	KUNIT_ASSERT_EQ(test, tavor_ids_init(&ids, 16, 3, 32, 0), 0);
+	ids.random = true;
+	for (i = 3; i < 16; i++)
+		KUNIT_EXPECT_EQ(test, tavor_id_alloc(&ids, &number), 0);
+	for (i = 3; i <= 9; i++)
+		if (i != 4 && i != 7)
+			tavor_id_free(&ids, i);
+
+	/* 3, 5, 6, 8 and 9 are free. */
+	KUNIT_EXPECT_EQ(test, tavor_id_alloc_pair(&ids, &number), 0);
+	KUNIT_EXPECT_EQ(test, tavor_id_index(&ids, number), 8);
+	KUNIT_EXPECT_EQ(test, tavor_id_alloc_pair(&ids, &number), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, tavor_ids_available(&ids), 3);
+
+	for (i = 4; i < 16; i++)
+		if (i != 5 && i != 6)
+			tavor_id_free(&ids, i);
+	tavor_ids_cleanup(&ids);
+}
+
 static struct kunit_case ids_cases[] = {
 	KUNIT_CASE_SLOW(ids_agree_over_many_histories),
 	KUNIT_CASE(ids_run_out_and_all_come_back),
@@ -232,6 +257,7 @@ static struct kunit_case ids_cases[] = {
 	KUNIT_CASE(ids_use_all_upper_bits_but_the_banned_ones),
 	KUNIT_CASE(ids_go_on_where_the_last_start_stopped),
 	KUNIT_CASE(random_ids_vary_in_every_upper_bit),
+	KUNIT_CASE(ids_pairs_are_aligned_and_pass_over_single_holes),
 	{}
 };
 

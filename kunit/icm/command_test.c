@@ -188,7 +188,7 @@ static struct tavor_region keys_of(struct card *card, u32 number)
 static void icm_keys(struct kunit *test)
 {
 	struct card *card = host_started_card(test);
-	u32 log, bit;
+	u32 log, bit, mpts = card->hmc.plan.tables[TAVOR_TABLE_MPT].count;
 
 	KUNIT_EXPECT_EQ(test, keys_of(card, 0x77000010).mpt_key, 0x77000010);
 	KUNIT_EXPECT_EQ(test, keys_of(card, 0x77000010).key, 0x00001077);
@@ -210,6 +210,7 @@ static void icm_keys(struct kunit *test)
 	}
 	card->hmc.plan.tables[TAVOR_TABLE_MPT].count = BIT(24);
 	KUNIT_EXPECT_EQ(test, keys_of(card, 0x12800010).key, 0x80001012);
+	card->hmc.plan.tables[TAVOR_TABLE_MPT].count = mpts;
 }
 
 /* Key 0x100 ends a scatter list, whatever firmware reserves. */

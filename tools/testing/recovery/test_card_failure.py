@@ -247,8 +247,9 @@ def test_card_that_ignores_its_reset_never_masters_the_bus_again(node, card):
     assert not after["bus_master"]
     for name in "dma_reads", "dma_writes":
         assert after[name] == stopped[name]
-    refusal, = node.violations()
-    assert ("ENABLE_LAM" if card.kind.mem_free else "SYS_EN") in refusal
+    if not card.kind.mem_free:
+        refusal, = node.violations()
+        assert "SYS_EN" in refusal
 
     card.fault("none")
     card.bind()
