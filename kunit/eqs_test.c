@@ -69,12 +69,13 @@ static void note_mapping(struct card *card, const struct card_command *command)
 
 static void expect_set_to_grow(struct kunit *test, enum tavor_event_set set, u32 types)
 {
+	u32 first = set == TAVOR_EVENTS_MIGRATION ? 32768 : 16384;
 	/* A pass holds 64 entries back, and 32 modified QPs may raise two events again. */
-	static const struct {
+	const struct {
 		u32 events, eqs, entries;
 	} steps[] = {
-		{ 2049, 1, 16384 }, { 16383 - 128, 1, 16384 },
-		{ 16384 - 128, 2, 1 << 17 }, { MOST_EVENTS, 2, 1 << 17 },
+		{ 2049, 1, first }, { first - 129, 1, first },
+		{ first - 128, 2, 1 << 17 }, { MOST_EVENTS, 2, 1 << 17 },
 	};
 	struct card *card = test->priv;
 	struct tavor_hmc *hmc = &card->hmc;

@@ -2,6 +2,7 @@
 /* Work queue entries, their links and their doorbells. A WQE is found as the card finds it. */
 
 #include "requests.h"
+#include "verbs/cq.h"
 
 /* Returns the WQE that the doorbell names. @low is the fence bit and the opcode. */
 static void *post(struct kunit *test, struct ib_qp *qp, union request *request, u32 low, u32 units)
@@ -285,7 +286,8 @@ static void second_qp0_is_refused_and_harms_nothing(struct kunit *test)
 	};
 
 	KUNIT_EXPECT_EQ(test, PTR_ERR(ib_create_qp(rig->pd, &init)), -EBUSY);
-	KUNIT_EXPECT_PTR_EQ(test, rig->ib->qp_slots[to_qp(first)->qpn].qp, to_qp(first));
+	KUNIT_EXPECT_PTR_EQ(test, tavor_qp_slot(to_cq(first->send_cq), to_qp(first)->qpn)->qp,
+			    to_qp(first));
 }
 
 static void wqe_of_qp1_with_a_grh(struct kunit *test)

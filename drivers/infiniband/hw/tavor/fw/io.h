@@ -23,7 +23,11 @@ static inline void tavor_write_words(u32 first, u32 second, void __iomem *addres
 
 static inline void tavor_write64be(u64 value, void __iomem *address)
 {
+#ifdef CONFIG_64BIT
+	writeq(swab64(value), address);
+#else
 	tavor_write_words(upper_32_bits(value), lower_32_bits(value), address);
+#endif
 }
 
 #endif

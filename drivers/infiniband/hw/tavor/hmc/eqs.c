@@ -36,8 +36,9 @@
 /* Its entries for the events of ports and of the device */
 #define DEVICE_SHARE		1000
 
-/* The first EQ that a set has to itself */
+/* The first EQ that a set has to itself. Every connected QP has two events of migration. */
 #define SET_ENTRIES		16384
+#define MIGRATION_ENTRIES	32768
 
 /* The most that a QP can have in one set. An SRQ has one. */
 #define QP_EVENTS		2
@@ -189,12 +190,13 @@ void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
 	mutex_unlock(&hmc->eqs.lock);
 }
 
-static u32 tavor_next_set_entries(struct tavor_hmc *hmc, const struct tavor_set_room *room)
+static u32 tavor_next_set_entries(struct tavor_hmc *hmc, enum tavor_event_set set)
 {
+	u32 first = set == TAVOR_EVENTS_MIGRATION ? MIGRATION_ENTRIES : SET_ENTRIES;
 	u32 all = tavor_eq_entries_for(QP_EVENTS * tavor_max_objects(hmc, TAVOR_TABLE_QP) +
 				       tavor_max_objects(hmc, TAVOR_TABLE_SRQ) + MODIFYING_EVENTS);
 
-	return room->eq ? all : min_t(u32, all, SET_ENTRIES);
+	return hmc->eqs.sets[set].eq ? all : min(all, first);
 }
 
 static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set, u32 more)
@@ -215,7 +217,7 @@ static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
 
 	if (!*next) {
 		struct tavor_eq *eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[TAVOR_VECTOR_ASYNC],
-						     tavor_next_set_entries(hmc, room));
+						     tavor_next_set_entries(hmc, set));
 
 		if (IS_ERR(eq))
 			return PTR_ERR(eq);

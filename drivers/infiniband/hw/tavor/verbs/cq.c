@@ -219,6 +219,22 @@ int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	return 0;
 }
 
+/* Comes before the first tavor_cq_add_queue() of a QP. */
+int tavor_qp_slot_prepare(struct tavor_ibdev *ib, u32 qpn)
+{
+	u32 index = tavor_number_index(ib->hmc, TAVOR_ID_QP, qpn);
+	struct tavor_qp_slot *page, **place = &ib->qp_slots[index / TAVOR_QP_SLOTS_PER_PAGE];
+
+	if (READ_ONCE(*place))
+		return 0;
+	page = kzalloc_objs(*page, TAVOR_QP_SLOTS_PER_PAGE);
+	if (!page)
+		return -ENOMEM;
+	if (cmpxchg(place, NULL, page))
+		kfree(page);
+	return 0;
+}
+
 void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq)
 {
 	struct tavor_qp_slot *slot = tavor_qp_slot(cq, wq->qp->qpn);

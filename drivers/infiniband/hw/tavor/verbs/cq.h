@@ -11,11 +11,14 @@ static inline u32 tavor_cq_entries(u32 cqe)
 	return roundup_pow_of_two(cqe + 1);
 }
 
+/* NULL if no kernel QP has had an index near this one */
 static inline struct tavor_qp_slot *tavor_qp_slot(const struct tavor_cq *cq, u32 qpn)
 {
 	const struct tavor_ibdev *ib = to_ibdev(cq->ibcq.device);
+	u32 index = tavor_number_index(ib->hmc, TAVOR_ID_QP, qpn);
+	struct tavor_qp_slot *page = READ_ONCE(ib->qp_slots[index / TAVOR_QP_SLOTS_PER_PAGE]);
 
-	return &ib->qp_slots[tavor_number_index(ib->hmc, TAVOR_ID_QP, qpn)];
+	return page ? &page[index % TAVOR_QP_SLOTS_PER_PAGE] : NULL;
 }
 
 static inline struct tavor_cqe *tavor_cqe_at(const struct tavor_cq *cq, u32 index)

@@ -63,7 +63,7 @@ static __always_inline struct tavor_wq *tavor_cq_look_up_wq(struct tavor_cq *cq,
 	const struct tavor_qp_slot *slot = tavor_qp_slot(cq, be32_to_cpu(qpn));
 	struct tavor_wq *wq;
 
-	if (READ_ONCE(slot->cqn[send]) != cq->cqn)
+	if (!slot || READ_ONCE(slot->cqn[send]) != cq->cqn)
 		return &tavor_empty_wq;
 	wq = send ? &slot->qp->sq : &slot->qp->rq;
 	if (wq->qpn != qpn)

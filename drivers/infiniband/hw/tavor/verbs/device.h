@@ -108,8 +108,8 @@ struct tavor_ibdev {
 	struct xarray qps;
 	struct xarray cqs;
 	struct xarray srqs;
-	/* for polling, by QP index */
-	struct tavor_qp_slot *qp_slots;
+	/* For polling, by QP index, in pages that come with their first kernel QP and stay */
+	struct tavor_qp_slot **qp_slots;
 
 	/* protects the two flags, and is held while a port or device event is dispatched */
 	spinlock_t event_lock;

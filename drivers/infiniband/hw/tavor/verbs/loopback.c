@@ -9,7 +9,7 @@
 #define TIMEOUT_US	USEC_PER_SEC
 #define MEMORY_SIZE	(TAVOR_LOOPBACK_PAGES * SZ_4K)
 
-static int tavor_loopback_connect(struct ib_qp *qp, u32 port, u16 lid)
+static int tavor_loopback_connect(struct ib_qp *qp, struct ib_qp *peer, u32 port, u16 lid)
 {
 	static const struct {
 		enum ib_qp_state state;
@@ -26,7 +26,7 @@ static int tavor_loopback_connect(struct ib_qp *qp, u32 port, u16 lid)
 		.qp_access_flags = IB_ACCESS_REMOTE_WRITE,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = port, .ib.dlid = lid },
 		.path_mtu = IB_MTU_256,
-		.dest_qp_num = qp->qp_num,
+		.dest_qp_num = peer->qp_num,
 		.timeout = 14,
 		.retry_cnt = 7,
 	};
@@ -61,6 +61,9 @@ static int tavor_loopback_create_objects(struct tavor_loopback *loop)
 
 	init.send_cq = loop->cq;
 	init.recv_cq = loop->cq;
+	loop->peer = ib_create_qp(loop->pd, &init);
+	if (IS_ERR(loop->peer))
+		return PTR_ERR(loop->peer);
 	loop->qp = ib_create_qp(loop->pd, &init);
 	return PTR_ERR_OR_ZERO(loop->qp);
 }
@@ -69,6 +72,8 @@ void tavor_loopback_destroy(struct tavor_loopback *loop)
 {
 	if (!IS_ERR_OR_NULL(loop->qp))
 		ib_destroy_qp(loop->qp);
+	if (!IS_ERR_OR_NULL(loop->peer))
+		ib_destroy_qp(loop->peer);
 	if (!IS_ERR_OR_NULL(loop->cq))
 		ib_destroy_cq(loop->cq);
 	if (!IS_ERR_OR_NULL(loop->mr))
@@ -88,7 +93,9 @@ int tavor_loopback_create(struct tavor_loopback *loop, struct tavor_ibdev *ib, u
 		return -ENOMEM;
 	memset(loop->pages[TAVOR_LOOPBACK_SOURCE], U8_MAX, SZ_4K);
 
-	err = tavor_loopback_create_objects(loop) ?: tavor_loopback_connect(loop->qp, port, lid);
+	err = tavor_loopback_create_objects(loop) ?:
+	      tavor_loopback_connect(loop->peer, loop->qp, port, lid) ?:
+	      tavor_loopback_connect(loop->qp, loop->peer, port, lid);
 	if (err)
 		tavor_loopback_destroy(loop);
 	return err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A private RC QP that is connected to itself, with a fast region and some pages to try it on. */
+/* A private RC connection within one port, with a fast region and some pages to try it on. */
 #ifndef _TAVOR_VERBS_LOOPBACK_H
 #define _TAVOR_VERBS_LOOPBACK_H
 
@@ -17,6 +17,7 @@ struct tavor_loopback {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	struct ib_qp *peer;	/* only answers */
 	struct ib_mr *mr;
 	u8 (*pages)[SZ_4K];
 	dma_addr_t dma;

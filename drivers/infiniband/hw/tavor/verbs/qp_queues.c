@@ -146,6 +146,9 @@ int tavor_qp_queues_alloc(struct tavor_qp *qp)
 	struct tavor_wq *rq = &qp->rq, *sq = &qp->sq;
 	int err;
 
+	err = tavor_qp_slot_prepare(ib, qp->qpn);
+	if (err)
+		return err;
 	qp->slots = kvmalloc_objs(*qp->slots, tavor_wq_size(rq) + tavor_wq_size(sq));
 	if (!qp->slots)
 		return -ENOMEM;

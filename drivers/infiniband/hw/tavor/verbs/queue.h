@@ -36,6 +36,8 @@ struct tavor_qp_slot {
 	u32 cqn[2];		/* for receives and for sends; 0, a reserved number, for none */
 };
 
+#define TAVOR_QP_SLOTS_PER_PAGE	256
+
 /* The attributes set since the last reset that the card cannot give back as they were set */
 struct tavor_qp_settings {
 	int given;		/* IB_QP_* */
@@ -204,6 +206,7 @@ int tavor_pre_destroy_cq(struct ib_cq *ibcq);
 int tavor_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int tavor_cq_ring_alloc(struct tavor_ibdev *ib, struct tavor_queue_memory *memory, u32 cqe);
 void tavor_cq_set_size(struct tavor_cq *cq, u32 cqe);
+int tavor_qp_slot_prepare(struct tavor_ibdev *ib, u32 qpn);
 void tavor_cq_add_queue(struct tavor_cq *cq, struct tavor_wq *wq);
 void tavor_cq_remove_queue(struct tavor_cq *cq, struct tavor_wq *wq);
 

@@ -85,6 +85,11 @@ static const struct ib_device_ops tavor_srq_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_srq, tavor_srq, ibsrq),
 };
 
+static u32 tavor_qp_slot_pages(const struct tavor_hmc *hmc)
+{
+	return DIV_ROUND_UP(tavor_hmc_entries(hmc, TAVOR_TABLE_QP), TAVOR_QP_SLOTS_PER_PAGE);
+}
+
 static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 					     const struct tavor_verbs_ops *ops)
 {
@@ -94,7 +99,7 @@ static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 	if (!ib)
 		return NULL;
 
-	ib->qp_slots = kvzalloc_objs(*ib->qp_slots, tavor_hmc_entries(hmc, TAVOR_TABLE_QP));
+	ib->qp_slots = kvzalloc_objs(*ib->qp_slots, tavor_qp_slot_pages(hmc));
 	if (!ib->qp_slots) {
 		ib_dealloc_device(&ib->ibdev);
 		return NULL;
@@ -166,10 +171,14 @@ static int tavor_ibdev_register(struct tavor_ibdev *ib)
 
 static void tavor_ibdev_free(struct tavor_ibdev *ib)
 {
+	u32 page;
+
 	tavor_events_listen(ib->fw, NULL);
 	tavor_fast_reg_destroy(ib->fast);
 	tavor_flush_cleanup(ib);
 	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->cqs) || !xa_empty(&ib->srqs));
+	for (page = 0; page < tavor_qp_slot_pages(ib->hmc); page++)
+		kfree(ib->qp_slots[page]);
 	kvfree(ib->qp_slots);
 	ib_dealloc_device(&ib->ibdev);
 }
