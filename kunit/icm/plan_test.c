@@ -59,7 +59,7 @@ static bool apart(u64 a, u64 a_size, u64 b, u64 b_size)
 static void check_placement(struct trial *trial)
 {
 	const struct tavor_table *tables = trial->plan.tables, *rdb = &tables[TAVOR_TABLE_RDB];
-	u64 size = tavor_icm_plan_size(&trial->plan), ee = trial->plan.unused;
+	u64 size = tavor_icm_plan_size(&trial->plan), ee = trial->plan.ee_base;
 	struct dice *dice = &trial->dice;
 	int id;
 

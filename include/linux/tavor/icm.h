@@ -16,7 +16,7 @@
 /* An entry of the list that MAP_FA, MAP_ICM_AUX and MAP_ICM take */
 struct tavor_icm_piece {
 	__be64 icm_address;
-	__be64 bus_address;	/* aligned to the piece's size; the low bits are log2 of its pages */
+	__be64 bus_address;	/* aligned to the piece's size, plus log2 of its pages */
 };
 
 #define TAVOR_ICM_MAX_PIECES		256

@@ -62,12 +62,13 @@ def ratios(results: Sequence[Result]) -> str:
             f'height="{BAR}" fill="{COLOURS[result.card]}"/>',
             _text(LABELS + ratio * scale + 4, y + BAR - 1, f"{ratio:.3f}",
                   size=9)]
-    return _picture(LABELS + PLOT + MARGIN, bottom + LINE, "What ib_tavor spends "
-                    "where ib_mthca spends 1. Shorter is cheaper.", parts)
+    return _picture(LABELS + PLOT + MARGIN, bottom + LINE,
+                    "What ib_tavor spends where ib_mthca spends 1. "
+                    "Shorter is cheaper.", parts)
 
 
 def sync_delays(cards: dict[str, Figures]) -> str:
-    """Each card's requests a second against the delay, a line for each depth."""
+    """Requests a second against the delay, for each card and depth."""
     curves = {(card, depth): [figures[rate_name(depth, delay)]
                               for delay in SYNC_MICROSECONDS]
               for card, figures in cards.items() for depth in DEPTHS}
@@ -90,5 +91,6 @@ def sync_delays(cards: dict[str, Figures]) -> str:
             style=f'stroke="{COLOURS[card]}" stroke-width="2"{dashes}'))
     parts.append(_text(MARGIN + PLOT / 2, 62, f"solid: depth {max(DEPTHS)}; "
                        f"dashed: depth {min(DEPTHS)}", "middle"))
-    return _picture(PLOT + 2 * MARGIN, level(0) + LINE + 6, "NVMe reads of 4 KiB "
-                    "a second, against the time that SYNC_TPT takes", parts)
+    return _picture(PLOT + 2 * MARGIN, level(0) + LINE + 6,
+                    "NVMe reads of 4 KiB a second, against the time that "
+                    "SYNC_TPT takes", parts)

@@ -70,11 +70,12 @@ def measure(rows: Sequence[Row], options: argparse.Namespace) -> Measured:
 
 
 def results(rows: Sequence[Row], figures: Measured) -> list[report.Result]:
-    return [report.Result(
-        row, card, figures.get((card, "mthca", row.experiment), {}).get(
-            row.figure), figures[card, "tavor", row.experiment][row.figure])
-        for row in rows for card in row.cards
-        if (card, "tavor", row.experiment) in figures]
+    def figure(row: Row, card: str, driver: str) -> float | None:
+        return figures.get((card, driver, row.experiment), {}).get(row.figure)
+
+    return [report.Result(row, card, figure(row, card, "mthca"), tavor)
+            for row in rows for card in row.cards
+            if (tavor := figure(row, card, "tavor")) is not None]
 
 
 def _draw(path: Path, rows: Sequence[Row], figures: Measured) -> None:

@@ -116,5 +116,6 @@ def recovery_of_a_crowd(lab: Lab, driver: str) -> Figures:
         return spent
 
     lab.stop_sm()
-    node.run("rmmod ib_ipoib; echo 0 >/sys/module/ib_tavor/parameters/relapse_ms")
+    node.run("rmmod ib_ipoib; "
+             "echo 0 >/sys/module/ib_tavor/parameters/relapse_ms")
     return _for_each_qp("recovery", cost)

@@ -48,7 +48,8 @@ def table(results: Sequence[Result]) -> str:
         f"{card}: ib_mthca", "ib_tavor", "Ratio")]]
     for row in dict.fromkeys(result.row for result in results):
         lines.append([row.name, row.work, row.unit] + [
-            cell for card in cards for cell in _figures(found.get((row, card)))])
+            cell for card in cards
+            for cell in _figures(found.get((row, card)))])
 
     widths = [max(map(len, column)) for column in zip(*lines)]
     heading, *body = ("  ".join(

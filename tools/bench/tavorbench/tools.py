@@ -59,8 +59,10 @@ def medians(measure: Callable[[], Figures], repeats: int = REPEATS) -> Figures:
 
 def instructions(node: Node, command: str) -> int:
     """What the whole machine runs during a command."""
-    return int(node.out(f"set -e; start=$(<{CLOCK_FILE}); {{ {command}; }} >&2; "
-                        f"echo $(($(<{CLOCK_FILE}) - start))", PATIENCE))
+    return int(node.out(f"""set -e
+        start=$(<{CLOCK_FILE})
+        {{ {command}; }} >&2
+        echo $(($(<{CLOCK_FILE}) - start))""", PATIENCE))
 
 
 def settle(lab: Lab) -> None:
@@ -167,7 +169,7 @@ def far_end(node: Node, mode: str) -> Iterator[None]:
         ip -n far address add {FAR_ADDRESS}/24 dev ib1
         ip -n far link set ib1 up""")
     if mode == "connected":
-        node.run("ip link set ib0 mtu 65520 && ip -n far link set ib1 mtu 65520")
+        node.run("ip link set ib0 mtu 65520; ip -n far link set ib1 mtu 65520")
     node.configure_ipoib()
     node.wait_until(f"ping -n -c 1 -W 1 {FAR_ADDRESS}")
     yield

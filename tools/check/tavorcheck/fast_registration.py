@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The check of fast registration. Only the kernel has it, so the driver tries."""
+"""Fast registration. Only the kernel has it, so the driver does the trials."""
 
 import json
 import shutil

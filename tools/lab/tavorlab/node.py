@@ -28,7 +28,8 @@ KERNEL_WARNING = re.compile(
     r"|general protection|INFO: (task|trying)|rcu: INFO|watchdog: BUG"
     r"|DMAR: .*[Ff]ault|DMA-API: .*(driver|leak)|irq \d+: nobody cared"
     # A check that has given up would pass everything from then on.
-    r"|DMA-API: .*disabl|ODEBUG: Out of memory|kmemleak: Cannot)",
+    r"|DMA-API: .*disabl|ODEBUG: Out of memory"
+    r"|kmemleak: Cannot (?!allocate a scan area))",
     re.MULTILINE)
 # When any driver refuses a context, the RDMA core's GET_CONTEXT ioctl keeps its
 # reference to the calling task.

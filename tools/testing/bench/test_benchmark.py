@@ -101,7 +101,8 @@ def test_spoilt_trace_is_not_counted(monkeypatch, spoilt):
 
 @pytest.mark.long
 def test_posting_and_polling_are_measured_and_drawn(tmp_path):
-    run = bench("post", "poll", "--card", MEM_FREE, "--chart", tmp_path / "chart.svg")
+    run = bench("post", "poll", "--card", MEM_FREE,
+                "--chart", tmp_path / "chart.svg")
     check_run(run)
     (line,) = (line for line in run.stdout.splitlines()
                if line.startswith("poll-recv-1 "))

@@ -57,7 +57,8 @@ def test_key_opens_exactly_its_rights(pair):
     for granted in needs.values():
         region.register((0, PAGE), access=LOCAL_WRITE | granted)
         for opcode, right in needs.items():
-            assert pair.allows(region.key, IOVA, 8, opcode) == (right == granted)
+            allowed = pair.allows(region.key, IOVA, 8, opcode)
+            assert allowed == (right == granted)
 
 
 def test_larger_pages_and_a_shorter_range(pair, region):
@@ -240,7 +241,7 @@ def test_fenced_invalidation_needs_an_empty_queue(pair, region):
 
 
 def test_one_region_again_and_again(node, long):
-    """Past 256 registrations keys come round on one family, past 32768 on both."""
+    """Keys come round after 256 registrations, or on a 5a44 after 32768."""
     with Consumer(node) as consumer:
         pd = consumer("pd", size=1 << 15)
         pair = Pair(consumer, pd=pd, inline=8)

@@ -62,7 +62,7 @@ class Pair:
             end.bring_up()
 
     def allows(self, key, address, length=8, opcode=Op.WRITE):
-        """Have the peer use a key. A write is of what its buffer starts with."""
+        """Have the peer use a key, with the start of its own buffer."""
         self.peer.post(dict(opcode=opcode, sges=[(0, length)], flags=SIGNALLED,
                             address=address, rkey=key))
         status = self.consumer.poll(self.peer.send_cq, 1)[0].status
@@ -81,7 +81,8 @@ class Pair:
         assert self.allows(region.key, region.iova, region.length)
 
         for offset, length in pieces:
-            expected[offset:offset + length], data = data[:length], data[length:]
+            expected[offset:offset + length] = data[:length]
+            data = data[length:]
         assert not data
         assert expected == b"".join(self.owner.load(size // 2, half)
                                     for half in (0, size // 2))

@@ -86,7 +86,7 @@ def test_fault_under_load(lab, protocol, fault):
 @labs(**FAMILIES)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault_under_rds(lab, fault):
-    """RDS drops the RDMA that a lost connection cuts off, so that run may end."""
+    """RDS drops the RDMA that a lost connection cuts off, so a run may end."""
     server, client = lab
     jobs = rds_server(lab, server), rds_client(client, server, 1 << 30)
     wait_for_load(client, jobs[1])
@@ -109,8 +109,8 @@ def test_writeback_ends_on_a_small_host(lab, protocol):
     client.run("sysctl vm.dirty_ratio=90 vm.dirty_background_ratio=80")
     client.run("head -c 48M /dev/urandom >/tmp/data", TIMEOUT)
     # With this in memory too, the dirty pages can only go by reclaim.
-    client.run("fallocate -l $(($(awk '/MemAvailable/ {print $2}' /proc/meminfo)"
-               " - 30000))K /dev/shm/ballast")
+    spare = int(client.out("awk '/MemAvailable/ {print $2}' /proc/meminfo"))
+    client.run(f"fallocate -l {spare - 30000}K /dev/shm/ballast")
     client.run(f"dd if=/tmp/data of={storage.path} bs=1M conv=fsync", TIMEOUT)
     client.run(f"rm /dev/shm/ballast; dd if={storage.path} bs=1M count=48 "
                "iflag=direct | cmp - /tmp/data", TIMEOUT)

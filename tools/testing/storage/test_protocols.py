@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""NFS, NVMe, iSER, SRP and RDS on fast registration, with their data checked."""
+"""NFS, NVMe, iSER, SRP and RDS on fast registration, with the data checked."""
 
 import json
 

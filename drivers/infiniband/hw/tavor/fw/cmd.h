@@ -46,7 +46,7 @@ struct tavor_mad_request {
 struct tavor_init_hca_params {
 	const struct tavor_table *tables;	/* TAVOR_NUM_TABLES of them */
 	u32 mcg_hashed;		/* MGIDs hash to this many multicast entries, from the first */
-	u64 unused;		/* see &tavor_plan */
+	u64 ee_base;		/* see &tavor_plan */
 };
 
 struct tavor_mpt_params {

@@ -283,7 +283,8 @@ static void tavor_fill_mailboxes(struct tavor_slot *slot, const struct tavor_cmd
 			memcpy(box + cmd->in_size, cmd->in_tail, cmd->in_tail_size);
 		/* At least one word of zeros: WRITE_MTT pads its list with it. */
 		if (used < BOX_SIZE)
-			memset(box + used, 0, max_t(ssize_t, TAVOR_MAILBOX_SIZE - used, sizeof(u64)));
+			memset(box + used, 0,
+			       max_t(ssize_t, TAVOR_MAILBOX_SIZE - used, sizeof(u64)));
 	}
 	/* What the card leaves unwritten must not show an earlier caller's bytes. */
 	if (cmd->out)

@@ -52,7 +52,7 @@ struct tavor_eq {
 	u32 cons_index;		/* free-running */
 	u32 mask;
 	u32 eqn;
-	bool closing;		/* its registers are not written any more; under the vector's lock */
+	bool closing;		/* its registers are left alone; under the vector's lock */
 	u64 events;		/* the types that are mapped to it, on the async vector */
 };
 

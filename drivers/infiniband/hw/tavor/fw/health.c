@@ -23,7 +23,8 @@ static bool tavor_clear_bus_master(struct pci_dev *pdev)
 static void tavor_stop_dma(struct tavor_fw *fw)
 {
 	struct pci_dev *bridge = fw->config.bridge;
-	bool stopped = tavor_clear_bus_master(fw->pdev) || (bridge && tavor_clear_bus_master(bridge));
+	bool stopped = tavor_clear_bus_master(fw->pdev) ||
+		       (bridge && tavor_clear_bus_master(bridge));
 
 	/* A card that has gone reads as all ones. */
 	WRITE_ONCE(fw->dma_goes_on, !stopped && pci_device_is_present(fw->pdev));

@@ -344,9 +344,9 @@ static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
 /* The most MSI-X vectors that leave the async vector its EQs, and two for each completion vector */
 u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
 {
-	int left = tavor_max_objects(hmc, TAVOR_TABLE_EQ) - TAVOR_VECTOR_COMPLETION - MORE_ASYNC_EQS;
+	int eqs = tavor_max_objects(hmc, TAVOR_TABLE_EQ) - MORE_ASYNC_EQS;
 
-	return TAVOR_VECTOR_COMPLETION + max(left / 2, 1);
+	return TAVOR_VECTOR_COMPLETION + max((eqs - TAVOR_VECTOR_COMPLETION) / 2, 1);
 }
 
 /* Shares out the EQ numbers that the vectors' first EQs leave. */

@@ -93,8 +93,8 @@ static void tavor_keep_ids_together(struct tavor_hmc *hmc, enum tavor_id_kind ki
 {
 	u32 entry_size = tavor_hmc_table(hmc, tavor_id_kinds[kind].table)->entry_size;
 
-	if (hmc->ops->rotation_bytes)
-		hmc->ids[kind].step = hmc->ops->rotation_bytes / entry_size;
+	if (hmc->ops->chunk_size)
+		hmc->ids[kind].step = hmc->ops->chunk_size / entry_size;
 }
 
 static int tavor_init_ids(struct tavor_hmc *hmc)
@@ -172,7 +172,7 @@ int tavor_hmc_enable(struct tavor_hmc *hmc)
 	struct tavor_init_hca_params params = {
 		.tables = hmc->plan.tables,
 		.mcg_hashed = tavor_mcg_hashed(hmc),
-		.unused = hmc->plan.unused,
+		.ee_base = hmc->plan.ee_base,
 	};
 
 	return tavor_cmd_init_hca(hmc->fw, &params);
@@ -236,7 +236,8 @@ void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *c
 	tavor_pool_read_stats(&hmc->pool, &mtt);
 	/* The lower half of the table begins with firmware's entries. */
 	if (hmc->pool.aligned)
-		mtt.largest_free = min(mtt.largest_free, tavor_hmc_entries(hmc, TAVOR_TABLE_MTT) / 2);
+		mtt.largest_free = min(mtt.largest_free,
+				       tavor_hmc_entries(hmc, TAVOR_TABLE_MTT) / 2);
 	*capacity = (struct tavor_hmc_capacity) {
 		.region_pages = (u64)mtt.largest_free * tavor_pages_per_segment(hmc),
 		.regions = min(tavor_ids_available(&hmc->ids[TAVOR_ID_MPT]),

@@ -46,7 +46,7 @@ struct tavor_region;
  * @store_mpt: rewrites an invalid MPT entry up to its local key, and makes it valid
  * @invalidate_mpt: makes an MPT entry invalid
  * @aligned_runs: a region's MTT entries start at a multiple of their count, rounded up
- * @rotation_bytes: if not 0, numbers keep to as few such parts of a table as they can
+ * @chunk_size: if not 0, tables are backed in such parts, and numbers keep to few of them
  */
 struct tavor_hmc_ops {
 	int (*init)(struct tavor_hmc *hmc, const struct tavor_request *request);
@@ -60,7 +60,7 @@ struct tavor_hmc_ops {
 	void (*store_mpt)(struct tavor_hmc *hmc, u32 index, const struct tavor_mpt_entry *entry);
 	void (*invalidate_mpt)(struct tavor_hmc *hmc, u32 index);
 	bool aligned_runs;
-	u32 rotation_bytes;
+	u32 chunk_size;
 };
 
 /* The host's copy of the multicast table */

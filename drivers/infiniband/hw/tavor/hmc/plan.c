@@ -121,7 +121,7 @@ static u32 tavor_choose_count(const struct tavor_caps *caps, const struct tavor_
 	return min(max(tavor_default_counts[id] >> shrink, range.min), range.max);
 }
 
-/* Sizes the tables, with the defaults halved @shrink times. False if firmware's limits forbid it. */
+/* Sizes the tables, with the defaults halved @shrink times. False if firmware forbids it. */
 bool tavor_plan_size_tables(const struct tavor_caps *caps, const struct tavor_request *request,
 			    struct tavor_plan *plan, u32 shrink)
 {

@@ -32,7 +32,7 @@ struct tavor_request {
 struct tavor_plan {
 	struct tavor_table tables[TAVOR_NUM_TABLES];
 	/* two pages of addresses for the EE tables, if firmware wants a base for those */
-	u64 unused;
+	u64 ee_base;
 	u32 rdb_per_qp;
 	bool shrunk;		/* the defaults had to be cut */
 };

@@ -164,7 +164,7 @@ static int tavor_find_active_port(struct tavor_ibdev *ib, struct ib_port_attr *a
 	return -ENETDOWN;
 }
 
-/* Returns 0 if the trials could be run, whatever their verdicts. They reach only their own pages. */
+/* Returns 0 if the trials could be run, whatever their verdicts. */
 int tavor_verbs_try_fast_reg(struct tavor_ibdev *ib, struct tavor_fast_report *report)
 {
 	struct tavor_loopback loop;

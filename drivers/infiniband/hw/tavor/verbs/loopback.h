@@ -6,7 +6,12 @@
 #include "verbs/device.h"
 
 /* Writes take their data from the last page. */
-enum { TAVOR_LOOPBACK_PAGE, TAVOR_LOOPBACK_OTHER_PAGE, TAVOR_LOOPBACK_SOURCE, TAVOR_LOOPBACK_PAGES };
+enum {
+	TAVOR_LOOPBACK_PAGE,
+	TAVOR_LOOPBACK_OTHER_PAGE,
+	TAVOR_LOOPBACK_SOURCE,
+	TAVOR_LOOPBACK_PAGES
+};
 
 /* The part of a page that the region covers. It has odd bounds, and fits one packet. */
 #define TAVOR_LOOPBACK_START	101

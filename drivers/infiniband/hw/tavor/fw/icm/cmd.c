@@ -19,8 +19,8 @@ void tavor_icm_encode_init_hca(struct tavor_fw *fw, struct tavor_init_hca_box *b
 		box->flags |= cpu_to_be32(TAVOR_INIT_HCA_CHECKSUMS);
 
 	/* Here 0 is an address like any other, and cannot say that there is no table. */
-	box->ee = cpu_to_be64(params->unused);
-	box->extended_ee = cpu_to_be64(params->unused + TAVOR_ICM_PAGE_SIZE);
+	box->ee = cpu_to_be64(params->ee_base);
+	box->extended_ee = cpu_to_be64(params->ee_base + TAVOR_ICM_PAGE_SIZE);
 	if (!params->tables[TAVOR_TABLE_SRQ].count)
 		box->srq = box->ee;
 	box->rdb = cpu_to_be64(params->tables[TAVOR_TABLE_RDB].base);

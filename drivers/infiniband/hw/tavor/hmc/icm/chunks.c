@@ -156,7 +156,7 @@ void tavor_icm_entries_put(struct tavor_icm_hmc *icm, enum tavor_table_id id, u3
 /* The memory behind a byte of an entry that the caller holds. *@room bytes are contiguous. */
 void *tavor_icm_table_at(struct tavor_icm_hmc *icm, enum tavor_table_id id, u64 offset, u32 *room)
 {
-	const struct tavor_icm_chunk *chunk = icm->chunks[id][offset >> ilog2(TAVOR_ICM_CHUNK_SIZE)];
+	const struct tavor_icm_chunk *chunk = icm->chunks[id][offset / TAVOR_ICM_CHUNK_SIZE];
 	u32 within = offset & (TAVOR_ICM_CHUNK_SIZE - 1);
 
 	*room = chunk->buf.chunk_size - (within & chunk->buf.mask);

@@ -57,7 +57,7 @@ void tavor_icm_record_page_unmap(struct tavor_hmc *hmc, u32 uar, u32 page);
 /* The bytes of ICM that a plan takes */
 static inline u64 tavor_icm_plan_size(const struct tavor_plan *plan)
 {
-	return plan->unused + 2 * TAVOR_ICM_PAGE_SIZE;
+	return plan->ee_base + 2 * TAVOR_ICM_PAGE_SIZE;
 }
 
 #endif

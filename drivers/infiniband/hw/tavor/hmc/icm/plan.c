@@ -27,19 +27,20 @@ static u64 tavor_icm_default_segments(const struct tavor_request *request)
 
 static void tavor_icm_place_tables(struct tavor_plan *plan)
 {
-	int shift, id;
+	u64 size, end = 0;
+	int id;
 
-	plan->unused = 0;
-	for (shift = BITS_PER_TYPE(u64) - 1; shift >= TAVOR_ICM_PAGE_SHIFT; shift--) {
+	for (size = BIT_ULL(63); size >= TAVOR_ICM_PAGE_SIZE; size /= 2) {
 		for (id = 0; id < TAVOR_NUM_TABLES; id++) {
 			struct tavor_table *table = &plan->tables[id];
 
-			if (ALIGN(tavor_table_size(table), TAVOR_ICM_PAGE_SIZE) == BIT_ULL(shift)) {
-				table->base = plan->unused;
-				plan->unused += BIT_ULL(shift);
+			if (ALIGN(tavor_table_size(table), TAVOR_ICM_PAGE_SIZE) == size) {
+				table->base = end;
+				end += size;
 			}
 		}
 	}
+	plan->ee_base = end;
 }
 
 /* The tavor_plan_fn of this family. Defaults shrink only for firmware with little ICM. */

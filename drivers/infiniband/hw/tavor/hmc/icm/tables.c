@@ -198,5 +198,5 @@ const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.invalidate_mpt = tavor_icm_invalidate_mpt,
 	/* ib_mthca aligns each run, and no other driver has used this family's MTT. */
 	.aligned_runs = true,
-	.rotation_bytes = TAVOR_ICM_CHUNK_SIZE,
+	.chunk_size = TAVOR_ICM_CHUNK_SIZE,
 };

@@ -17,7 +17,8 @@ void tavor_icm_cq_arm(struct tavor_cq *cq, u32 kind)
 	lockdep_assert_held(&cq->lock);
 	tavor_icm_arm_doorbell(cq->fw, cq->records[TAVOR_RECORD_CQ_ARM].words, cq->cqn,
 			       to_icm_cq(cq)->events + 1,
-			       kind & IB_CQ_NEXT_COMP ? TAVOR_ICM_ARM_NEXT : TAVOR_ICM_ARM_SOLICITED,
+			       kind & IB_CQ_NEXT_COMP ? TAVOR_ICM_ARM_NEXT :
+							TAVOR_ICM_ARM_SOLICITED,
 			       cq->cons_index);
 }
 

@@ -10,7 +10,7 @@
 /* A page of a process's doorbell records */
 struct tavor_icm_user_page {
 	struct ib_umem *umem;	/* NULL if the page is not mapped */
-	u64 records;		/* counts each one ever taken; only a failed creation gives one back */
+	u64 records;		/* all that were taken, but for failed creations */
 };
 
 struct tavor_icm_ucontext {
