@@ -15,7 +15,8 @@ KIB, MIB = 1 << 10, 1 << 20
 DEPTH = 32
 TIMEOUT = 900
 FIO = (f"fio --thread --ioengine=libaio --iodepth={DEPTH} --verify=crc32c "
-       "--verify_fatal=1 --verify_state_save=0 --output-format=json")
+       "--direct=1 --verify_fatal=1 --verify_state_save=0 "
+       "--output-format=json")
 
 
 def manual_block(words):
@@ -63,17 +64,20 @@ class Storage:
         self.client.wait_until(f"test -b /dev/$({self.finding})")
         self.path = f"/dev/{self.client.out(self.finding)}"
 
-    def fio_command(self, *jobs, direct=1):
+    def fio_command(self, *jobs):
         """Each job is a dict of fio's options."""
-        return f"{FIO} --filename={self.path} --direct={direct} " + " ".join(
-            f"--name={number} " + " ".join(f"--{key}={value}"
-                                           for key, value in job.items())
-            for number, job in enumerate(jobs))
+        # A disk that has gone must not be replaced by a file in /dev.
+        words = [FIO, f"--filename={self.path}",
+                 f"--allow_file_create={int(not self.path.startswith('/dev'))}"]
+        for number, job in enumerate(jobs):
+            words += [f"--name={number}",
+                      *(f"--{key}={value}" for key, value in job.items())]
+        return " ".join(words)
 
-    def fio(self, *jobs, **options):
+    def fio(self, *jobs):
         """Run jobs in turn. Fail unless each has verified all of its bytes."""
         output = self.client.out(self.fio_command(
-            *(job | dict(stonewall=1) for job in jobs), **options), TIMEOUT)
+            *(job | dict(stonewall=1) for job in jobs)), TIMEOUT)
         results = json.loads(output[output.index("{"):])["jobs"]
         assert [(result["error"], result["read"]["io_bytes"])
                 for result in results] == [(0, job["size"]) for job in jobs]
@@ -142,6 +146,14 @@ class Srp(Storage):
 
     def disconnect(self):
         self.client.run("rmmod ib_srp")
+
+    def serve_again(self):
+        """For a server whose card has been restarted."""
+        if not self.server.run("test -e /tmp/serves-srp", check=False).status:
+            self.server.run("set -e; PORT=ib.fe80000000000000"
+                            f"{self.server.guid(1):016x}\n"
+                            + manual_block("/srpt delete"), TIMEOUT)
+            self.serve()
 
 
 PROTOCOLS = dict(nfs=Nfs, nvme=Nvme, iser=Iser, srp=Srp)

@@ -7,8 +7,8 @@ import pytest
 from faults import Card
 from helpers import labs, ping_both_ways
 from kernel_log import KernelLog
-from storage import (KIB, MIB, TIMEOUT, connected, each_protocol, rds_client,
-                     rds_server, storage_hosts)
+from storage import (KIB, MIB, TIMEOUT, Srp, connected, each_protocol,
+                     rds_client, rds_server, storage_hosts)
 from tavorlab import wait_for
 
 pytestmark = [storage_hosts, pytest.mark.long,
@@ -50,6 +50,8 @@ def suffer(lab, fault):
     FAULTS[fault](lab)
     lab.bring_up()
     ping_both_ways(lab)
+    if fault == "server":
+        Srp(lab[2], lab[1]).serve_again()
 
 
 @labs(**FAMILIES)

@@ -89,12 +89,7 @@ def test_card_fails_during_an_unanswered_login(lab, queued):
     log.wait("mthca0 recovered")
     assert login.wait(check=False).status
     assert log.count("Sending CM REQ failed") == 1
-    # The MAD layer logs a line for each MAD that was outstanding.
-    logged = log.count("ib_mad_send_error")
-    if queued:
-        assert 1 <= logged <= sent_mads(node)
-    else:
-        assert logged == 0
+    assert log.count("ib_mad_send_error") == 0
 
     node.run(f"rmmod ib_srp && cd {SENT_MADS} && echo 0 | tee enable filter")
     peer.run("modprobe -a ib_ipoib rdma_ucm")

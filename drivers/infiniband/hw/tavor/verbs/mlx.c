@@ -80,8 +80,6 @@ static int tavor_mlx_payload(const struct tavor_qp *qp, const struct ib_send_wr 
 
 	if ((u32)wr->num_sge > qp->sq.max_sge)
 		return TAVOR_WR_TOO_MANY_SGES;
-	if (tavor_quirk_refuse_mad(qp))
-		return TAVOR_WR_CARD_STOPPED;
 	if (wr->send_flags & IB_SEND_INLINE)
 		return TAVOR_WR_BAD_INLINE;
 

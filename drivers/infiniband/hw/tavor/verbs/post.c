@@ -34,7 +34,6 @@ static const struct {
 	[-TAVOR_WR_BAD_INLINE]	   = { -EINVAL, "its data cannot be sent inline" },
 	[-TAVOR_WR_BAD_ATOMIC]	   = { -EINVAL, "an atomic operation needs exactly one SGE" },
 	[-TAVOR_WR_BAD_PKEY_INDEX] = { -EINVAL, "its P_Key index is beyond the table" },
-	[-TAVOR_WR_CARD_STOPPED]   = { -EIO, "the card is stopped" },
 	[-TAVOR_WR_EMPTY_INVALIDATE] = { -EINVAL, "the card cannot invalidate a peer's key" },
 	[-TAVOR_WR_BAD_REGION]	   = { -EINVAL, "it names no fast region of the QP's PD" },
 	[-TAVOR_WR_BAD_KEY]	   = { -EINVAL, "the region cannot have that key" },

@@ -118,6 +118,8 @@ static int tavor_qp_change_state(struct tavor_qp *qp, const struct ib_qp_attr *a
 				    "QP %#x cannot go from %s to %s with mask %#x\n", qp->qpn,
 				    state_names[from], state_names[to], mask);
 
+	if (tavor_quirk_pretend_qp1_restarts(qp, from, to))
+		return 0;
 	if (to == IB_QPS_RESET) {
 		tavor_qp_reset(qp);
 		return 0;

@@ -230,7 +230,8 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* quirks.c */
 void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
-bool tavor_quirk_refuse_mad(const struct tavor_qp *qp);
+bool tavor_quirk_pretend_qp1_restarts(const struct tavor_qp *qp, enum ib_qp_state from,
+				      enum ib_qp_state to);
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp);
 bool tavor_quirk_is_drain_marker(const struct tavor_qp *qp, const struct ib_send_wr *wr);
 
