@@ -3,7 +3,7 @@
 
 #include <linux/bitfield.h>
 
-#include "verbs/device.h"
+#include "verbs/queue.h"
 
 /* The unit of ib_rate_to_mult() */
 #define LANE_MBPS	2500
@@ -104,7 +104,7 @@ int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_attr *attr)
 {
 	struct tavor_ibdev *ib = to_ibdev(ah->ibah.device);
 
-	if (tavor_failed(ib->fw))
+	if (tavor_failed(ib->fw) && !tavor_quirk_mad_needs_ah(to_pd(ah->ibah.pd)))
 		return tavor_refuse(&ib->ibdev, -EIO, "create_ah: the card is stopped\n");
 
 	ah->rate = rdma_ah_get_static_rate(attr);

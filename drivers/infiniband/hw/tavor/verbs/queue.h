@@ -230,6 +230,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* quirks.c */
 void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
+bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd);
 bool tavor_quirk_pretend_qp1_restarts(const struct tavor_qp *qp, enum ib_qp_state from,
 				      enum ib_qp_state to);
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp);

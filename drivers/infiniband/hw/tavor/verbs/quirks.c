@@ -5,8 +5,8 @@
  * A few kernel consumers mishandle what the verbs allow a driver to do, mostly
  * when the card has stopped. ``verbs/quirks.c`` holds every workaround for one
  * of them, with the upstream fault that it covers, and each can be removed when
- * that fault is fixed. They concern ib_srp, the CM, the MAD layer, IPoIB and
- * ib_drain_sq().
+ * that fault is fixed. They concern ib_srp, the CM, the MAD layer, the NFS
+ * client, IPoIB and ib_drain_sq().
  */
 
 #include "verbs/post.h"
@@ -49,12 +49,20 @@ void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc)
 }
 
 /*
+ * xprtrdma: rpcrdma_xprt_disconnect() ignores a failure to disconnect, and holds the
+ * device until the CM reports the end of the connection. The CM does so only for a
+ * request that it could post. So a stopped card takes MADs, to fail them later, and
+ * makes the address handles that they need.
+ */
+bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd)
+{
+	return atomic_read(&pd->special_qps);
+}
+
+/*
  * The MAD layer: ib_mad_send_error() answers each error that is not a flush by
  * moving the QP back to RTS, and logs without a rate limit if it cannot. So on a
  * stopped card that transition of QP1 succeeds, and does nothing.
- *
- * Refusing the MADs would be quiet too. But the CM raises no event for a disconnect
- * request that it cannot post, and the NFS client holds the device until it gets one.
  */
 bool tavor_quirk_pretend_qp1_restarts(const struct tavor_qp *qp, enum ib_qp_state from,
 				      enum ib_qp_state to)
