@@ -35,6 +35,7 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'wire/cable.c',
   'wire/capture.c',
   'wire/datagram.c',
+  'wire/frames.c',
   'wire/mad.c',
   'wire/packet.c',
   'wire/path.c',
@@ -45,6 +46,12 @@ system_ss.add(when: 'CONFIG_TAVOR', if_true: files(
   'wire/route.c',
   'wire/sma.c',
   'wire/trap.c',
+
+  'switch/agent.c',
+  'switch/device.c',
+  'switch/forward.c',
+  'switch/port.c',
+  'switch/sma.c',
 
   'ddr/doorbell.c',
   'ddr/family.c',

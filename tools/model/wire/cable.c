@@ -1,54 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A cable is a stream socket. Each frame on it has a type (1 byte), an
- * argument (1), a length (2, big-endian) and that many bytes.
- *
- * The socket never blocks, and what arrives is always consumed at once, so two
- * cards cannot deadlock. A backlog holds the senders back instead.
+ * A card's end of a cable. It always consumes at once what arrives, so that
+ * cards and switches cannot deadlock.
  */
 #include "qemu/osdep.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
 #include "../core/tavor.h"
 
-enum {
-    FRAME_HEADER = 4,
-    FRAME_PACKET = 0,
-    FRAME_TRAINING = 1,         /* argument: the widths on offer, or 0 */
-    FRAME_PULLED = 2,           /* argument: 1 pulled, 0 plugged in */
-
-    /* Requests stop at MAX_BACKLOG. ACKs do not wait, and are dropped here. */
-    HARD_BACKLOG_LIMIT = 4 * MiB,
-    /* If the peer reads nothing for this long, drop packets instead. */
-    STALL_MS = 10000,
-};
-
-static void cable_queue_frame(TavorCable *cable, uint8_t type, uint8_t argument,
-                              const uint8_t *data, uint16_t size)
-{
-    uint8_t header[FRAME_HEADER] = { type, argument, size >> 8, size };
-
-    /* Twice the limit for packets, so that link state frames still fit. */
-    if (cable->connected && cable->outgoing->len < 2 * HARD_BACKLOG_LIMIT) {
-        g_byte_array_append(cable->outgoing, header, sizeof(header));
-        g_byte_array_append(cable->outgoing, data, size);
-    }
-}
-
 bool tavor_cable_send(TavorPort *port, const uint8_t *wire, size_t size)
 {
-    TavorCable *cable = &port->cable;
-
-    if (cable->stalled || cable->outgoing->len >= HARD_BACKLOG_LIMIT) {
-        return false;
-    }
-    cable_queue_frame(cable, FRAME_PACKET, 0, wire, size);
-    return true;
+    return tavor_frames_queue_packet(&port->cable, wire, size);
 }
 
 bool tavor_cable_is_congested(const TavorPort *port)
 {
-    return port->cable.outgoing->len >= MAX_BACKLOG && !port->cable.stalled;
+    return tavor_frames_are_congested(&port->cable);
+}
+
+void tavor_cable_flush(TavorPort *port)
+{
+    tavor_frames_flush(&port->cable);
 }
 
 void tavor_cable_announce(TavorPort *port)
@@ -59,152 +31,62 @@ void tavor_cable_announce(TavorPort *port)
         peer->cable.peer_widths = port->training_widths;
         tavor_port_update_link(peer);
     } else {
-        cable_queue_frame(&port->cable, FRAME_TRAINING, port->training_widths,
-                          NULL, 0);
+        tavor_frames_queue_state(&port->cable, FRAME_TRAINING,
+                                 port->training_widths);
         tavor_engine_wake(port->card);
     }
 }
 
-static gboolean cable_writable(void *unused G_GNUC_UNUSED,
-                               GIOCondition condition G_GNUC_UNUSED,
-                               void *opaque)
+static void cable_receive(void *port, const uint8_t *wire, size_t size)
 {
-    TavorPort *port = opaque;
-
-    port->cable.watch = 0;
-    tavor_engine_leave(port->card, tavor_engine_enter(port->card));
-    return G_SOURCE_REMOVE;
+    tavor_route_receive(port, wire, size);
 }
 
-static void cable_stall_timeout(void *opaque)
+static void cable_bad_frame(void *port)
 {
-    TavorPort *port = opaque;
-
-    port->cable.stalled = true;
-    tavor_engine_wake(port->card);
+    tavor_count(((TavorPort *)port)->counters, COUNTER_RECEIVE_ERRORS, 1);
 }
 
-void tavor_cable_flush(TavorPort *port)
+static void cable_link_changed(void *port)
 {
-    TavorCable *cable = &port->cable;
-    int written;
-
-    if (!cable->outgoing->len || cable->watch) {
-        return;
-    }
-    written = qemu_chr_fe_write(&cable->socket, cable->outgoing->data,
-                                cable->outgoing->len);
-    if (written < 0 && errno != EAGAIN) {
-        written = cable->outgoing->len;
-    }
-    if (written > 0) {
-        g_byte_array_remove_range(cable->outgoing, 0, written);
-        cable->stalled = false;
-        timer_del(&cable->stall_timer);
-    }
-    if (cable->outgoing->len) {
-        cable->watch = qemu_chr_fe_add_watch(&cable->socket,
-                                             G_IO_OUT | G_IO_HUP,
-                                             cable_writable, port);
-        timer_mod_anticipate_ns(&cable->stall_timer,
-                                tavor_now() + (int64_t)STALL_MS * SCALE_MS);
-    }
-}
-
-static void cable_receive_frame(TavorPort *port, const uint8_t *frame,
-                                size_t size)
-{
-    switch (frame[0]) {
-    case FRAME_PACKET:
-        tavor_route_receive(port, frame + FRAME_HEADER, size);
-        return;
-    case FRAME_TRAINING:
-        port->cable.peer_widths = frame[1];
-        break;
-    case FRAME_PULLED:
-        port->cable.pulled = frame[1];
-        break;
-    default:
-        tavor_count(port->counters, COUNTER_RECEIVE_ERRORS, 1);
-    }
     tavor_port_update_link(port);
 }
 
-static int cable_can_read(void *opaque G_GNUC_UNUSED)
+static bool cable_enter(void *port)
 {
-    return MAX_BACKLOG;
+    return tavor_engine_enter(((TavorPort *)port)->card);
 }
 
-static void cable_read(void *opaque, const uint8_t *bytes, int count)
+static void cable_leave(void *port, bool was_engaged)
 {
-    TavorPort *port = opaque;
-    GByteArray *incoming = port->cable.incoming;
-    bool was_engaged = tavor_engine_enter(port->card);
-    size_t at = 0;
-
-    g_byte_array_append(incoming, bytes, count);
-    while (incoming->len - at >= FRAME_HEADER) {
-        size_t size = lduw_be_p(incoming->data + at + 2);
-
-        if (incoming->len - at < FRAME_HEADER + size) {
-            break;
-        }
-        cable_receive_frame(port, incoming->data + at, size);
-        at += FRAME_HEADER + size;
-    }
-    g_byte_array_remove_range(incoming, 0, at);
-    tavor_engine_leave(port->card, was_engaged);
+    tavor_engine_leave(((TavorPort *)port)->card, was_engaged);
 }
 
-static void cable_disconnect(TavorCable *cable)
+static void cable_connected(void *port)
 {
-    g_clear_handle_id(&cable->watch, g_source_remove);
-    timer_del(&cable->stall_timer);
-    g_byte_array_set_size(cable->outgoing, 0);
-    g_byte_array_set_size(cable->incoming, 0);
-    cable->connected = cable->stalled = false;
-    cable->peer_widths = 0;
+    tavor_cable_announce(port);
 }
 
-static void cable_event(void *opaque, QEMUChrEvent event)
-{
-    TavorPort *port = opaque;
-
-    if (event == CHR_EVENT_OPENED) {
-        port->cable.connected = true;
-        tavor_cable_announce(port);
-    } else if (event == CHR_EVENT_CLOSED) {
-        bool was_engaged = tavor_engine_enter(port->card);
-
-        cable_disconnect(&port->cable);
-        tavor_port_update_link(port);
-        tavor_engine_leave(port->card, was_engaged);
-    }
-}
+static const TavorCableOps card_cable_ops = {
+    .stall_ms = 10000,
+    .receive = cable_receive,
+    .bad_frame = cable_bad_frame,
+    .link_changed = cable_link_changed,
+    .enter = cable_enter,
+    .leave = cable_leave,
+    .connected = cable_connected,
+};
 
 void tavor_cable_init(TavorPort *port)
 {
-    TavorCable *cable = &port->cable;
-
-    cable->outgoing = g_byte_array_new();
-    cable->incoming = g_byte_array_new();
-    cable->loss_rand = g_rand_new_with_seed(0);
-    timer_init_ns(&cable->stall_timer, QEMU_CLOCK_VIRTUAL, cable_stall_timeout,
-                  port);
-    qemu_chr_fe_set_handlers(&cable->socket, cable_can_read, cable_read,
-                             cable_event, NULL, port, NULL, true);
+    port->cable.loss_rand = g_rand_new_with_seed(0);
+    tavor_frames_init(&port->cable, &card_cable_ops, port);
 }
 
 void tavor_cable_destroy(TavorPort *port)
 {
-    TavorCable *cable = &port->cable;
-
-    tavor_cable_flush(port);
-    qemu_chr_fe_deinit(&cable->socket, false);
-    cable_disconnect(cable);
-    g_byte_array_unref(cable->outgoing);
-    g_byte_array_unref(cable->incoming);
-    g_rand_free(cable->loss_rand);
+    tavor_frames_destroy(&port->cable);
+    g_rand_free(port->cable.loss_rand);
 }
 
 bool tavor_cable_loses_packet(TavorPort *port)
@@ -219,7 +101,7 @@ bool tavor_cable_loses_packet(TavorPort *port)
 static void cable_set_pulled(TavorPort *port, bool pulled)
 {
     port->cable.pulled = pulled;
-    cable_queue_frame(&port->cable, FRAME_PULLED, pulled, NULL, 0);
+    tavor_frames_queue_state(&port->cable, FRAME_PULLED, pulled);
     tavor_port_update_link(port);
     if (port->card->loopback) {
         tavor_other_port(port)->cable.pulled = pulled;

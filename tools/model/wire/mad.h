@@ -43,6 +43,36 @@ enum {
     MAD_BAD_FIELD = 0x1c,
 };
 
+/* The attributes of subnet management, and NodeInfo and Notice. */
+enum {
+    ATTRIBUTE_NOTICE = 0x02,
+    ATTRIBUTE_NODE_DESCRIPTION = 0x10,
+    ATTRIBUTE_NODE_INFO = 0x11,
+    ATTRIBUTE_GUID_INFO = 0x14,
+    ATTRIBUTE_PORT_INFO = 0x15,
+    ATTRIBUTE_PKEY_TABLE = 0x16,
+    ATTRIBUTE_SL_TO_VL = 0x17,
+    ATTRIBUTE_VL_ARBITRATION = 0x18,
+
+    NODE_VERSIONS_AND_TYPE = FLD(0, 31, 8),
+    NODE_PORTS = FLD(0, 7, 0),
+    NODE_SYSTEM_GUID = 4,
+    NODE_GUID = 12,
+    NODE_PORT_GUID = 20,
+    NODE_PKEYS = FLD(28, 31, 16),
+    NODE_DEVICE = FLD(28, 15, 0),
+    NODE_REVISION = WORD(32),
+    NODE_LOCAL_PORT = FLD(36, 31, 24),
+    NODE_VENDOR = FLD(36, 23, 0),
+
+    OUI_MELLANOX = 0x0002c9,
+
+    NOTICE_TYPE = FLD(0, 31, 24),
+    NOTICE_PRODUCER = FLD(0, 23, 0),
+    NOTICE_NUMBER = FLD(4, 31, 16),
+    NOTICE_ISSUER = FLD(4, 15, 0),
+};
+
 /* The PortInfo attribute. */
 enum {
     PORT_MKEY = 0,
@@ -93,8 +123,10 @@ enum {
 /* The PortCounters attribute. */
 enum {
     COUNTERS_SIZE = 44,
+    COUNTERS_PORT = FLD(0, 23, 16),
     COUNTER_LINK_DOWNED = FLD(4, 7, 0),
     COUNTER_RECEIVE_ERRORS = FLD(8, 31, 16),
+    COUNTER_RELAY_ERRORS = FLD(12, 31, 16),
     COUNTER_SEND_DISCARDS = FLD(12, 15, 0),
     COUNTER_VL15_DROPPED = FLD(20, 15, 0),
     COUNTER_WORDS_SENT = WORD(24),

@@ -3,8 +3,7 @@
 #ifndef HW_TAVOR_WIRE_PORT_H
 #define HW_TAVOR_WIRE_PORT_H
 
-#include "chardev/char-fe.h"
-#include "qemu/timer.h"
+#include "frames.h"
 #include "mad.h"
 #include "packet.h"
 #include "../core/referee.h"
@@ -18,8 +17,6 @@ enum {
     WIDTH_4X = 2,
     SPEED_SDR = 1,
     ARBITRATION_ENTRIES = 8,
-    /* Bytes that may wait for a link before senders are held back. */
-    MAX_BACKLOG = 64 * 1024,
 };
 
 typedef enum TavorTrap {
@@ -30,17 +27,6 @@ typedef enum TavorTrap {
     TRAP_QKEY,
     TRAP_KINDS,
 } TavorTrap;
-
-typedef struct TavorCable {
-    CharBackend socket;
-    GByteArray *outgoing, *incoming;
-    guint watch;
-    QEMUTimer stall_timer;
-    bool connected, pulled, stalled;
-    uint8_t peer_widths;
-    double loss;
-    GRand *loss_rand;
-} TavorCable;
 
 typedef struct TavorPort {
     Tavor *card;
@@ -127,6 +113,9 @@ bool tavor_sma_check_mkey(TavorPort *port, const uint8_t *mad, uint16_t slid,
                           bool *hide_key);
 uint16_t tavor_sma_process(TavorPort *port, uint8_t *mad, bool hide_key);
 uint16_t tavor_pma_process(TavorPort *port, uint8_t *mad);
+/* @counters is that of the port which COUNTERS_PORT names, or NULL. */
+uint16_t tavor_pma_answer(uint8_t *mad, const uint8_t *port_info,
+                          uint8_t *counters);
 
 /* trap.c */
 void tavor_trap_port_changed(TavorPort *port, TavorTrap trap);

@@ -7,15 +7,10 @@
 #include "../core/qp.h"
 
 enum {
-    ATTRIBUTE_NOTICE = 0x02,
     NOTICE_SECURITY = 0x82,
     NOTICE_INFORMATION = 0x84,
     PRODUCER_CA = 1,
 
-    NOTICE_TYPE = FLD(0, 31, 24),
-    NOTICE_PRODUCER = FLD(0, 23, 0),
-    NOTICE_NUMBER = FLD(4, 31, 16),
-    NOTICE_ISSUER = FLD(4, 15, 0),
     NOTICE_LID = FLD(12, 31, 16),
     NOTICE_SECOND_LID = FLD(12, 15, 0),
     NOTICE_VALUE = 16,
