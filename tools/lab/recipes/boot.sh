@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Put in /opt/out what a kernel needs to boot quickly. Everything is unpacked
 # here, since an emulated CPU is slow at that.
-# usage: boot.sh IMAGE MODULE-FOLDER
+# usage: boot.sh IMAGE MODULE-FOLDER packed|unpacked
 set -euo pipefail
 
 image=$1
@@ -25,17 +25,19 @@ field() {
 
 cd /opt/out
 cp "$image" vmlinuz
-# The x86 boot header says where the compressed kernel is. Its size follows it.
-dd if="$image" of=/tmp/packed bs=1M status=none iflag=skip_bytes,count_bytes \
-	skip=$((($(field 0x1f1 1) + 1) * 512 + $(field 0x248 4))) \
-	count=$(($(field 0x24c 4) - 4))
-xzcat /tmp/packed >vmlinux 2>/dev/null || zstdcat /tmp/packed >vmlinux
+if [[ $3 == unpacked ]]; then
+	# The x86 boot header says where the compressed kernel is, and its size.
+	dd if="$image" of=/tmp/packed bs=1M status=none \
+		iflag=skip_bytes,count_bytes count=$(($(field 0x24c 4) - 4)) \
+		skip=$((($(field 0x1f1 1) + 1) * 512 + $(field 0x248 4)))
+	xzcat /tmp/packed >vmlinux 2>/dev/null || zstdcat /tmp/packed >vmlinux
+fi
 
 mkdir -p "$tree/kernel"
 cp "$stock"/modules.{order,builtin,builtin.modinfo} "$tree"
 mapfile -t names < <(cut -d : -f 1 "$stock/modules.dep" | grep -E "$offered" |
 	grep -v -P '/infiniband/hw/(?!mthca)' | sed 's|.*/||; s|\.ko.*||')
-closure "${early[@]}" "${names[@]}" | xargs cp -t "$tree/kernel"
+closure "${early[@]}" "${names[@]}" | xargs -r cp -t "$tree/kernel"
 find "$tree" -name '*.xz' -exec unxz {} +
 
 mkdir -p /tmp/initrd/{usr/bin,modules}

@@ -8,7 +8,7 @@ set -euo pipefail
 headers=$1
 cd "/opt/work/$2"
 shift 2
-# Debug information would be stripped anyway, and takes a quarter of the time.
+# Debug information takes a quarter of the time. KCFLAGS=-g brings it back.
 make -C "$headers" -j"$(nproc)" M="$PWD" CONFIG_DEBUG_INFO_BTF_MODULES= W=1 \
 	KCFLAGS=-g0 "$@" modules 2>&1 | tee /tmp/log
 if grep -i 'warning:' /tmp/log >/opt/out/warnings; then
@@ -18,7 +18,7 @@ fi
 
 mkdir /opt/out/modules
 sed 's/\.k\?o$/.ko/' modules.order | while read -r module; do
-	strip --strip-debug -o "/opt/out/modules/${module##*/}" "$module"
+	cp "$module" /opt/out/modules
 done
 # What gcov needs to make sense of a guest's counts.
 rsync -a -m --include='*/' --include='*.gcno' --include='*.[ch]' --exclude='*' \

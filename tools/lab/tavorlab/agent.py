@@ -105,6 +105,8 @@ class Agent:
         #: How often the guest has come up; a kexec adds one.
         self.boots = 0
         self.ended = False
+        #: While this is set, no wait times out: gdb may hold a machine.
+        self.patient = False
         self.jobs: dict[int, Job] = {}
         self._connection = connection
         self._explain_end = explain_end
@@ -137,7 +139,8 @@ class Agent:
     def wait(self, done: Callable[[], bool], timeout: float | None) -> bool:
         """Wait for news from the guest. Raise if the machine stops first."""
         with self._changed:
-            self._changed.wait_for(lambda: done() or self.ended, timeout)
+            self._changed.wait_for(lambda: done() or self.ended,
+                                   None if self.patient else timeout)
             if done():
                 return True
         if self.ended:

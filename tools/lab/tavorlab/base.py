@@ -65,6 +65,10 @@ class Kernel:
     modules: str
     root: Path
     mounts: sandbox.Mounts
+    #: What make needs, beside the headers, to build a module for it.
+    variables: tuple[str, ...] = ()
+    #: If set, it stands for the key, so that objects outlast a kernel's rebuild.
+    workspace: str = ""
 
 
 @functools.cache

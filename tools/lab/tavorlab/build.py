@@ -25,6 +25,7 @@ AGENT_FOLDER = {"the guest agent": "tools/lab/guest"}
 PROGRAM_FOLDERS = {**AGENT_FOLDER, "the test programs": "tools/testing/guest",
                    "the benchmark programs": "tools/bench/guest"}
 CHECKER = CHECKOUT / "tools/check"
+SYMBOLS = ("KCFLAGS=-g",)
 SPARSE = ("C=2", "CF=-Wsparse-error")
 MODEL_DEFAULTS = {
     "trace-events": sources.File(b"", False),
@@ -61,28 +62,32 @@ def qemu(sanitize: bool = False) -> Path:
 def _compile(what: str, files: sources.Snapshot, command: Sequence[str],
              kernel: Kernel, sparse: bool = False) -> Path:
     """Run a recipe on files, with a kernel's compiler and headers."""
-    setting = cache.digest([kernel.key, recipe_key(command[0]), *command])
+    recipe = [recipe_key(command[0]), *command]
     # Sparse changes no object, so it shares the workspace.
     checks = SPARSE if sparse else ()
 
     def make(new: Path) -> None:
         root = layers.root("linters") if sparse else kernel.root
-        with cache.workspace(cache.digest([setting, str(CHECKOUT)])) as work:
+        with cache.workspace(cache.digest([
+                kernel.workspace or kernel.key, *recipe,
+                str(CHECKOUT)])) as work:
             sources.mirror(files, work)
             base.run_recipe(what, *command, *checks, root=root,
                             read=kernel.mounts,
                             write={"/opt/work": work, "/opt/out": new})
 
-    key = cache.digest([setting, *checks, sources.key(files)])
+    key = cache.digest([cache.digest([kernel.key, *recipe]), *checks,
+                        sources.key(files)])
     return cache.entry("-".join(what.split()[1:]), key, make, KEEP)
 
 
-def driver(kernel: Kernel, sparse: bool = False) -> Path:
+def driver(kernel: Kernel, sparse: bool = False, symbols: bool = False) -> Path:
     """ib_tavor, and in the debug kernel its KUnit suites."""
     files = sources.snapshot(*DRIVER_SOURCES)
     if "Kbuild" not in files:
         raise LabError("there is no Kbuild at the top of the checkout")
-    variables = DEBUG_VARIABLES if kernel.name == "debug" else ()
+    variables = (*kernel.variables, *SYMBOLS * symbols,
+                 *DEBUG_VARIABLES * (kernel.name == "debug"))
     return _compile("the driver", files,
                     ["modules.sh", kernel.headers, ".", *variables], kernel,
                     sparse)
@@ -90,7 +95,8 @@ def driver(kernel: Kernel, sparse: bool = False) -> Path:
 
 def other_modules(kernel: Kernel, sparse: bool = False) -> list[Path]:
     return [_compile(what, sources.snapshot(folder, "include"),
-                     ["modules.sh", kernel.headers, folder], kernel, sparse)
+                     ["modules.sh", kernel.headers, folder, *kernel.variables],
+                     kernel, sparse)
             for what, folder in MODULE_FOLDERS.items()
             if (CHECKOUT / folder / "Kbuild").exists()]
 
@@ -103,9 +109,9 @@ def programs(folders: Mapping[str, str] = PROGRAM_FOLDERS) -> list[Path]:
             if (files := sources.snapshot(folder))]
 
 
-def _driver_if_any(kernel: Kernel, needed: bool) -> list[Path]:
+def _driver_if_any(kernel: Kernel, needed: bool, symbols: bool) -> list[Path]:
     try:
-        return [driver(kernel)]
+        return [driver(kernel, symbols=symbols)]
     except LabError as error:
         if needed:
             raise
@@ -118,6 +124,7 @@ def _boot_files(kernel: Kernel) -> Path:
     def make(new: Path) -> None:
         base.run_recipe(
             "the boot files", "boot.sh", kernel.image, kernel.modules,
+            "packed" if kernel.name == "tree" else "unpacked",
             root=kernel.root, write={"/opt/out": new},
             read={"/opt/guest": LAB / "guest", **kernel.mounts})
 
@@ -152,9 +159,10 @@ def _link_tree(source: Path, destination: Path) -> None:
 
 
 def payload(kernel: Kernel, need_driver: bool = True,
-            minimal: bool = False) -> Path:
+            minimal: bool = False, symbols: bool = False) -> Path:
     """What a guest finds in /opt/lab: its kernel, modules and programs."""
-    stock, modules = [_boot_files(kernel)], _driver_if_any(kernel, need_driver)
+    stock = [_boot_files(kernel)]
+    modules = _driver_if_any(kernel, need_driver, symbols)
     binaries = programs(AGENT_FOLDER if minimal else PROGRAM_FOLDERS)
     checker = {} if minimal else sources.snapshot(".", top=CHECKER)
     if not minimal:

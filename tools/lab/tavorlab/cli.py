@@ -4,20 +4,22 @@
 import argparse
 import dataclasses
 import os
+import re
 import shlex
 import signal
 import sys
 from pathlib import Path
 from typing import Callable, NoReturn, Sequence
 
-from . import base, build, host, layers, lint, machine, terminal
+from . import background, base, build, host, layers, lint, machine, terminal
 from .cards import KINDS
-from .config import Config, check_packages
-from .errors import LabError, Timeout, say
+from .config import MAX_NODES, Config, check_packages
+from .errors import LabError, Timeout, UsageError, say
 from .lab import Lab
 
 USAGE_STATUS = 2
 TIMEOUT_STATUS = 124
+RUN_SECONDS = 600
 PARTS = ("root", "linux", "kernel", "qemu", "model", "driver", "guest")
 
 
@@ -30,10 +32,20 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a time in seconds")
 
 
+def _node(text: str) -> int:
+    if match := re.fullmatch(r"(?:node)?([0-9]+)", text):
+        return int(match[1])
+    raise argparse.ArgumentTypeError(f"'{text}' is not a node, like 2 or node2")
+
+
 def _add_machine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--nodes", type=int, choices=(1, 2), default=Config.nodes,
-        help="2 (default): back to back; 1: a card's ports cabled together")
+    add("--nodes", type=int, choices=range(1, MAX_NODES + 1),
+        default=Config.nodes, metavar=f"1..{MAX_NODES}",
+        help="2 (default): back to back; 1: a card's ports cabled together; "
+        "more: behind a switch")
+    add("--kernel-tree", type=Path, metavar="DIR",
+        help="boot the kernel that you have built in DIR")
     add("--driver", default=Config.driver,
         help="tavor (default), mthca or none; or one a node: tavor,mthca")
     add("--card", action="append", default=[], metavar="[NODE:]KEY=VALUE",
@@ -55,6 +67,8 @@ def _add_machine_options(parser: argparse.ArgumentParser) -> None:
     add("--append", default="", metavar="WORDS",
         help="add to the kernel's command line")
     for flag, text in (
+            ("--switch", "cable every port to one switch"),
+            ("--gdb", "stop node 1 for gdb before its driver gets the card"),
             ("--iommu", "put the card behind an Intel IOMMU"),
             ("--icount", "make a guest's nanosecond one instruction"),
             ("--ram", "run from a small root in RAM, as suspend needs"),
@@ -71,21 +85,22 @@ def _parser() -> argparse.ArgumentParser:
             for name, text in (
         ("run", "boot, run a command as root on every node, power off"),
         ("shell", "boot, and open a shell on node 1"),
+        ("up", "boot, and leave the machines running"),
         ("build", "build what is stale, and boot nothing"),
         ("exec", "run a command in the Debian root, in this checkout"))}
     for name, action in made.items():
         action.add_argument(
             "--kernel", choices=base.KERNELS, default=Config.kernel,
             help="a stock Debian kernel (default %(default)s), or debug")
-    for name in ("run", "shell"):
+    for name in ("run", "shell", "up"):
         _add_machine_options(made[name])
-    for name in ("run", "shell", "exec"):
+    for name in ("run", "shell", "up", "exec"):
         made[name].add_argument(
             "--package", action="append", default=[], metavar="NAME",
             dest="packages", help="add a Debian package to the root")
-    made["run"].add_argument("--timeout", type=_seconds, default=600,
-                             metavar="SECONDS", help="the time that the "
-                             "command gets (default %(default)s)")
+    made["run"].add_argument("--timeout", type=_seconds, metavar="SECONDS",
+                             help="the time that the command gets (default "
+                             f"{RUN_SECONDS}, or with --gdb no limit)")
     made["shell"].add_argument("--timeout", type=_seconds, metavar="SECONDS",
                                help="the time that the shell gets")
     made["build"].add_argument("parts", nargs="*", metavar="PART", help=(
@@ -96,6 +111,13 @@ def _parser() -> argparse.ArgumentParser:
                               help="mount DIR read-write at /mnt/share")
     for name in ("run", "exec"):
         made[name].add_argument("command", nargs="+", metavar="COMMAND")
+    ssh = actions.add_parser("ssh", help="open a shell, or run a command, on "
+                             "a node that is up")
+    ssh.add_argument("node", type=_node, metavar="NODE")
+    ssh.add_argument("command", nargs=argparse.REMAINDER,
+                     metavar="COMMAND").required = False
+    actions.add_parser("status", help="list the labs that are up")
+    actions.add_parser("down", help="end the lab that is up")
     actions.add_parser("lint", help="run the linters").add_argument(
         "paths", nargs="*", type=Path, metavar="PATH",
         help="files or folders (default: the whole checkout)")
@@ -105,7 +127,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _config(options: argparse.Namespace) -> Config:
-    values = vars(options) | {"card": " ".join(options.card),
+    wants_ssh = options.action == "up" or options.nodes > 1 and not options.ram
+    values = vars(options) | {"ssh": wants_ssh,
+                              "card": " ".join(options.card),
                               "parameters": shlex.join(options.parameters),
                               "packages": tuple(options.packages)}
     return Config(**{field.name: values[field.name]
@@ -119,8 +143,9 @@ def _boot(config: Config, options: argparse.Namespace) -> int:
             if options.action == "shell":
                 status = terminal.shell(lab[1], options.timeout)
             else:
-                status = terminal.run(lab, shlex.join(options.command),
-                                      options.timeout)
+                status = terminal.run(
+                    lab, shlex.join(options.command),
+                    options.timeout or (None if config.gdb else RUN_SECONDS))
         except Timeout as error:
             say(str(error))
             status = TIMEOUT_STATUS
@@ -167,13 +192,18 @@ def main() -> int:
             parser.error(f"unknown part '{part}': "
                          f"choose from {', '.join(PARTS)}")
         return _build(options.kernel, options.parts)
-    try:
-        check_packages(options.packages)
-        config = None if options.action == "exec" else _config(options)
-    except LabError as error:
-        say(str(error))
-        return USAGE_STATUS
-    return _boot(config, options) if config else _exec(options)
+    if options.action == "ssh":
+        background.enter(options.node, options.command)
+    if options.action == "status":
+        return background.status()
+    if options.action == "down":
+        return background.down()
+    check_packages(options.packages)
+    if options.action == "exec":
+        _exec(options)
+    if options.action == "up":
+        return background.up(_config(options))
+    return _boot(_config(options), options)
 
 
 def _leave(number: int, frame: object) -> NoReturn:
@@ -189,4 +219,4 @@ def guard(program: Callable[[], int]) -> NoReturn:
         sys.exit(int(program()))
     except (LabError, OSError) as error:
         say(str(error))
-        sys.exit(1)
+        sys.exit(USAGE_STATUS if isinstance(error, UsageError) else 1)

@@ -8,6 +8,10 @@ class LabError(Exception):
     """A failure whose message is all that the user needs to see."""
 
 
+class UsageError(LabError):
+    """Options that are wrong, or that cannot work together."""
+
+
 class Timeout(LabError):
     """A command or a machine took longer than it was given."""
 

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """A set of machines, their cables and their subnet."""
 
+import math
+import shlex
 import socket
 import tempfile
 import time
@@ -8,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
-from . import cache, machine
+from . import cache, debugger, machine
 from .agent import DEFAULT_TIMEOUT, Result
 from .config import Config
-from .errors import LabError
+from .errors import LabError, say
 from .node import Node, wait_for
+from .switch import Switch
 
 KEEP_LOGS = 200
 SWEEP_SECONDS = 2
@@ -24,8 +27,12 @@ class Lab:
     lab[1] is node 1. They die with the thread that started them.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config,
+                 while_gdb_is_awaited: Callable[[], None] = lambda: None
+                 ) -> None:
         self.config = config
+        self._while_gdb_is_awaited = while_gdb_is_awaited
+        self._switch: Switch | None = None
         self.nodes: list[Node] = []
         with cache.lock("runs"):
             self.logs = Path(tempfile.mkdtemp(
@@ -50,9 +57,14 @@ class Lab:
     def start(self) -> None:
         """Build, boot, load the drivers and bring the subnet up."""
         try:
-            self._power_on(machine.images(self.config))
+            files = machine.images(self.config)
+            self._power_on(files)
+            if self.config.gdb:
+                self._await_gdb(files)
             self._each(self._prepare)
             self.bring_up()
+            for node in self:
+                node.agent.patient = False
         except LabError as error:
             problems = [problem for problem in self.problems()
                         if problem != str(error)]
@@ -65,29 +77,46 @@ class Lab:
     def stop(self) -> None:
         while self.nodes:
             self.nodes.pop().power_off()
+        if self._switch:
+            self._switch.power_off()
+            self._switch = None
 
     def _power_on(self, files: machine.Images) -> None:
         config = self.config
         if config.pcap:
             config.pcap.write_bytes(b"")
-        wired = config.nodes == 2 or config.loose_cables
         far: dict[tuple[int, int], socket.socket] = {}
+        to_switch = {}
         for number in range(1, config.nodes + 1):
-            near, far = far, {}
-            if wired and (not near or config.loose_cables):
+            if config.switch or config.loose_cables or number < config.nodes:
                 pairs = {(card, port): socket.socketpair()
                          for card in range(config.cards)
                          for port in config.cabled_ports(number, card)}
                 near = {place: pair[0] for place, pair in pairs.items()}
                 far = {place: pair[1] for place, pair in pairs.items()}
+            else:
+                near = far
             self.nodes.append(Node(config, files, number, self.logs, {
                 f"cable{card}.{port}": end
                 for (card, port), end in near.items()}))
             if config.loose_cables:
                 self.nodes[-1].cable_ends = far
+            elif config.switch:
+                to_switch |= {config.switch_port(number, port, card): end
+                              for (card, port), end in far.items()}
+        if config.switch:
+            self._switch = Switch(files.qemu, self.logs, to_switch)
+
+    def _await_gdb(self, files: machine.Images) -> None:
+        script = debugger.stop(self[1], files, self.logs)
+        say(f"node 1 waits for: gdb -x {shlex.quote(str(script))}")
+        self._while_gdb_is_awaited()
+        for node in self:
+            node.agent.patient = True
+        debugger.probe(self[1])
 
     def _each(self, action: Callable[[Node], object]) -> None:
-        pool = ThreadPoolExecutor()
+        pool = ThreadPoolExecutor(len(self.nodes))
         try:
             list(pool.map(action, self.nodes))
         finally:
@@ -95,6 +124,8 @@ class Lab:
 
     def _prepare(self, node: Node) -> None:
         node.wait_for_boot()
+        if self.config.ssh:
+            node.run("lab-sshd")
         driver = self.config.drivers[node.number - 1]
         if driver == "none":
             return
@@ -120,12 +151,16 @@ class Lab:
                 any(node.driver == "none" for node in self):
             return
         self.start_sm()
-        self.wait_active()
+        self.wait_active(timeout=math.inf if self.config.gdb
+                         else DEFAULT_TIMEOUT)
         self._each(Node.configure_ipoib)
 
     def start_sm(self, node: int = 1, options: str = "") -> None:
         """Run OpenSM on one node, in place of any that run: one a subnet."""
         self.stop_sm()
+        if self.config.switch:
+            self[node].run(f"lab-sm start {self[node].guid(1):#x} {options}")
+            return
         for card in range(self.config.cards):
             ports = self.config.cabled_ports(node, card)
             # OpenSM takes a port that is cabled to itself for a GUID's double.
@@ -164,4 +199,5 @@ class Lab:
 
     def problems(self) -> list[str]:
         """Warnings, violations and dead machines since the last call."""
-        return [problem for node in self for problem in node.problems()]
+        parts = [*self, self._switch] if self._switch else self.nodes
+        return [problem for part in parts for problem in part.problems()]

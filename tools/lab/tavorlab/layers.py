@@ -18,7 +18,7 @@ from . import cache, host, sandbox, sources
 from .sources import RECIPES, recipe_key
 
 #: The lists in recipes/layers, each added to the one before.
-ORDER = ("base", "tools", "linters", "manual", "6.1", "latest", "cross")
+ORDER = ("base", "tools", "linters", "manual", "6.1", "latest", "cross", "ssh")
 #: Scripts do write into the files here.
 COPIED_FOLDERS = ("etc", "var")
 #: Where a layer keeps its script's output, and what that left in /opt/out.

@@ -2,19 +2,26 @@
 """QEMU's command line for one node."""
 
 import os
+import re
 import shlex
+import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Mapping
+from typing import Callable, Collection, Mapping
 
-from . import base, build, cache, layers, sandbox
+from . import base, build, cache, kernel_tree, layers, sandbox
 from .config import Config
+from .errors import UsageError
 from .sources import RECIPES
 
 FIRST_SLOT = 4
 GUID_BASE = 0x0002_c902_0000_0000
 KVM_TRIAL_SECONDS = 5
+#: In a lab's logs, which only their owner can enter.
+GDB_SOCKET = "node1.gdb"
+#: The kernel takes these for any module.
+COMMON_PARAMETERS = ("async_probe", "dyndbg")
 # Only warnings go to the console: each character there is slow.
 KERNEL_WORDS = ("console=ttyS0 loglevel=5 panic=-1 nokaslr mitigations=off "
                 "no_timer_check tsc=reliable cryptomgr.notests audit=0 "
@@ -42,17 +49,33 @@ def _root(config: Config) -> Path:
     return layers.with_packages(below, config.packages)
 
 
+def _check_parameters(config: Config, payload: Path) -> None:
+    """The kernel would only mention an unknown one in its log."""
+    known = {name.decode() for driver in ("tavor", "mthca")
+             for module in payload.glob(f"modules/*/*/ib_{driver}.ko")
+             for name in re.findall(rb"\0parm(?:type)?=(\w+):",
+                                    module.read_bytes())}
+    for word in shlex.split(config.parameters):
+        name = word.partition("=")[0]
+        if name.replace("-", "_") not in (*known, *COMMON_PARAMETERS):
+            raise UsageError(f"neither driver has a parameter '{name}': "
+                             f"choose from {', '.join(sorted(known))}")
+
+
 def images(config: Config) -> Images:
     """Build whatever is stale."""
     # First, since another lab can build the rest while this one waits for it.
-    kernel = base.kernel(config.kernel)
+    kernel = kernel_tree.kernel(config.kernel_tree) if config.kernel_tree \
+        else base.kernel(config.kernel)
     root, qemu = _root(config), build.qemu(config.sanitize)
     payload = build.payload(kernel, need_driver="tavor" in config.drivers,
-                            minimal=config.minimal)
+                            minimal=config.minimal, symbols=config.gdb)
+    if config.parameters:
+        _check_parameters(config, payload)
     initrd = build.ram_root(payload) if config.ram else payload
     # An unpacked kernel boots sooner, but not with KASAN, and QEMU would load
     # it again over the running one on waking from a suspend.
-    packed = config.kernel == "debug" or config.ram
+    packed = kernel.name in ("debug", "tree") or config.ram
     return Images(qemu, payload, config.initrd or initrd, root,
                   "vmlinuz" if packed else "vmlinux")
 
@@ -61,18 +84,36 @@ def node_guid(node: int, card: int) -> int:
     return GUID_BASE | node << 8 | card << 4
 
 
-def _wrap(files: Images, arguments: list[str], write: sandbox.Mounts = {}
-          ) -> list[str]:
+def qemu_command(qemu: Path, arguments: list[str], read: sandbox.Mounts = {},
+                 write: sandbox.Mounts = {}) -> list[str]:
     return sandbox.wrap(
         layers.root("base"),
         ["/opt/qemu/qemu", "-nodefaults", "-display", "none", "-no-reboot",
-         "-kernel", f"/opt/lab/{files.kernel}", *arguments],
-        read={"/opt/qemu": files.qemu, "/opt/lab": files.payload,
-              "/opt/initrd": files.initrd, "/opt/root": files.root},
-        write=write,
+         *arguments],
+        read={"/opt/qemu": qemu, **read}, write=write,
         options=["--dev-bind-try", "/dev/kvm", "/dev/kvm",
                  "--setenv", "ASAN_OPTIONS", "detect_leaks=0",
                  "--setenv", "UBSAN_OPTIONS", "print_stacktrace=1"])
+
+
+def launch(line: list[str], log: Path,
+           ends: Collection[socket.socket]) -> "subprocess.Popen[bytes]":
+    """Start a QEMU, which takes over these ends of sockets."""
+    with open(log, "ab") as output:
+        process = subprocess.Popen(
+            line, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+            pass_fds=[end.fileno() for end in ends], start_new_session=True)
+    for end in ends:
+        end.close()
+    return process
+
+
+def _wrap(files: Images, arguments: list[str], write: sandbox.Mounts = {}
+          ) -> list[str]:
+    return qemu_command(
+        files.qemu, ["-kernel", f"/opt/lab/{files.kernel}", *arguments],
+        {"/opt/lab": files.payload, "/opt/initrd": files.initrd,
+         "/opt/root": files.root}, write)
 
 
 def _once_per_host_boot(kind: str, make: Callable[[Path], None]) -> Path:
@@ -129,7 +170,7 @@ def card_properties(config: Config, node: int, card: int) -> dict[str, str]:
                   "guid": hex(node_guid(node, card))}
     if options.pop("bridge", "on") == "off" and not kind.express:
         properties |= {"bus": "pcie.0", "addr": f"{FIRST_SLOT + card:x}"}
-    if config.nodes == 1 and not config.loose_cables:
+    if config.nodes == 1 and not (config.loose_cables or config.switch):
         properties["loopback"] = "on"
     else:
         properties |= {f"cable{port}": f"cable{card}.{port}"
@@ -206,6 +247,8 @@ def command(config: Config, files: Images, node: int, logs: Path,
         line += ["-chardev", f"socket,id={name},fd={descriptor}"]
     for card in range(config.cards):
         line += _card(config, node, card)
+    if config.gdb and node == 1:
+        line += ["-gdb", f"unix:/opt/logs/{GDB_SOCKET},server=on,wait=off"]
     shared = {"/opt/logs": logs, "/opt/share": config.share,
               "/opt/pcap": config.pcap}
     return _wrap(files, line + shlex.split(config.qemu),

@@ -87,13 +87,9 @@ class Node:
         for name in ("agent", "qmp", "labctl"):
             self._sockets[name], theirs[name] = socket.socketpair()
         descriptors = {name: end.fileno() for name, end in theirs.items()}
-        with open(self.qemu_log.path, "ab") as log:
-            self._process = subprocess.Popen(
-                machine.command(config, files, number, logs, descriptors),
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                pass_fds=list(descriptors.values()), start_new_session=True)
-        for end in theirs.values():
-            end.close()
+        self._process = machine.launch(
+            machine.command(config, files, number, logs, descriptors),
+            self.qemu_log.path, theirs.values())
         self._qmp = Qmp(self._sockets["qmp"])
         self.agent = Agent(self.name, self._sockets["agent"], self._epitaph)
         threading.Thread(target=self._serve_labctl, daemon=True).start()

@@ -45,16 +45,17 @@ class Labelled:
                 self(stream, b"\n")
 
 
-def run(lab: Lab, command: str, timeout: float) -> int:
+def run(lab: Lab, command: str, timeout: float | None) -> int:
     """Run a command on every node. Return the first status that is not 0."""
     printers = {node: Labelled(node) for node in lab if len(lab.nodes) > 1}
     jobs = [node.start(command, listener=printers.get(node, _write))
             for node in lab]
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     statuses = []
     try:
         for node, job in zip(lab, jobs):
-            status = job.wait(deadline - time.monotonic(), check=False).status
+            left = timeout and timeout + start - time.monotonic()
+            status = job.wait(left, check=False).status
             if status:
                 say(f"{node.name}: the command ended with status {status}")
                 statuses.append(status)
