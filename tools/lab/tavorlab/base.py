@@ -89,12 +89,14 @@ def kernel(name: str) -> Kernel:
 
 def enter(command: Sequence[str | Path], kernel_name: str = KERNELS[0],
           qemu: bool = False, share: Path | None = None,
-          root: Path | None = None) -> list[str]:
+          root: Path | None = None, model: Path | None = None) -> list[str]:
     """The host command that runs a command in the checkout, inside a root."""
     chosen = kernel(kernel_name)
     read = {"/opt/linux": linux_source(), **chosen.mounts}
     if qemu:
         read["/opt/qemu"] = qemu_tree()
+    if model:
+        read["/opt/model"] = model
     write = {str(CHECKOUT): CHECKOUT}
     if share:
         write["/mnt/share"] = share.resolve()

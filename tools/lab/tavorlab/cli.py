@@ -106,7 +106,8 @@ def _parser() -> argparse.ArgumentParser:
     made["build"].add_argument("parts", nargs="*", metavar="PART", help=(
         f"{', '.join(PARTS)} (default: all that a run needs)"))
     made["exec"].add_argument("--qemu", action="store_true",
-                              help="mount QEMU's tree at /opt/qemu")
+                              help="mount QEMU's tree at /opt/qemu; QEMU "
+                              "with the model is then /opt/model/qemu")
     made["exec"].add_argument("--share", type=Path, metavar="DIR",
                               help="mount DIR read-write at /mnt/share")
     for name in ("run", "exec"):
@@ -175,7 +176,8 @@ def _build(kernel: str, parts: Sequence[str]) -> int:
 def _exec(options: argparse.Namespace) -> NoReturn:
     line = base.enter(options.command, options.kernel, options.qemu,
                       options.share,
-                      layers.with_packages(layers.root(), options.packages))
+                      layers.with_packages(layers.root(), options.packages),
+                      build.qemu() if options.qemu else None)
     os.execvp(line[0], line)
 
 

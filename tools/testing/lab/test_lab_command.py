@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """tools/lab/lab, as a user runs it."""
 
-import contextlib
 import os
 import pty
 import shutil
@@ -13,32 +12,9 @@ from pathlib import Path
 
 import pytest
 from helpers import copy_checkout, in_root
+from lab_process import (BARE, LAB, UNPRIVILEGED, descendants, is_running,
+                         lab_command)
 from tavorlab import base, cache, layers, sources, wait_for
-
-LAB = sources.LAB / "lab"
-BARE = ("--nodes", "1", "--driver", "none")
-#: For unshare: become a user with no capability, who still owns the cache.
-UNPRIVILEGED = ("--map-user=1000", "--map-group=1000")
-
-
-def lab_command(*arguments, program=LAB, **options):
-    result = subprocess.run([program, *arguments], text=True, timeout=3000,
-                            capture_output=True, **options)
-    assert "Traceback" not in result.stderr
-    return result
-
-
-def descendants(pid):
-    children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*")
-                for child in (path / "children").read_text().split()]
-    return children + [below for child in children
-                       for below in descendants(child)]
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    return False
 
 
 def end_with_signal(process, number):
@@ -52,7 +28,7 @@ def end_with_signal(process, number):
 
 
 @pytest.mark.parametrize("options, message", [
-    ("--nodes 3", "invalid choice"),
+    ("--nodes 9", "invalid choice"),
     ("--kernel 5.4", "invalid choice"),
     ("--driver mlx4", "unknown driver 'mlx4'"),
     ("--nodes 1 --driver tavor,mthca", "one for each node"),
@@ -69,7 +45,19 @@ def end_with_signal(process, number):
     ("--package ../hello", "not the name of a Debian package"),
     ("--package gcc-", "not the name of a Debian package"),
     ("--package hello --ram", "no added packages"),
-    ("--icount", "one node with one CPU")])
+    ("--icount", "one node with one CPU"),
+    ("--icount --nodes 1 --switch", "and no switch"),
+    ("--nodes 7 --cards 2", "the switch has ports for 12 cards"),
+    ("--nodes 3 --cards 0 --driver none", "nothing for a switch"),
+    ("--systemd", "systemd finds no ib_tavor"),
+    ("--systemd --driver mthca --kernel debug", "modules of Debian's kernels"),
+    ("--systemd --driver mthca --gdb", "before gdb could attach"),
+    ("--kernel-tree . --kernel 6.1", "not both"),
+    ("--kernel-tree /no/such/folder", "is not a built kernel"),
+    ("--param =1", "is not NAME=VALUE"),
+    ("--param msi_x=0 --driver none", "no module takes the parameters"),
+    ("--param msi-x=0 --param dyndbg --param fmr_reserved_mtts=1 --param "
+     "cmd_timeout_ms=1 --param num_qps=1", "has a parameter 'num_qps'")])
 def test_bad_option(options, message):
     result = lab_command("run", *options.split(), "--", "true")
     assert result.returncode == 2 and message in result.stderr
