@@ -4,6 +4,7 @@
 Documentation/testing.rst tells how to write a test.
 """
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from faults import quiet_card
 from helpers import ping_both_ways
 from kernel_consumer import Consumer
+from lab_process import lab_command
 from run_plan import SCANS_FOR_LEAKS, config_of
 from tavorlab import Lab, coverage
 
@@ -115,6 +117,15 @@ def own_sm(lab, request):
         lab.bring_up()
         if len(lab.nodes) == 2:
             ping_both_ways(lab)
+
+
+@pytest.fixture
+def own_lab_name(monkeypatch):
+    """Keeps a test's 'lab up' apart from the user's, and ends it afterwards."""
+    name = f"test-{os.getpid()}"
+    monkeypatch.setenv("TAVOR_LAB_NAME", name)
+    yield name
+    lab_command("down")
 
 
 @pytest.hookimpl(trylast=True)

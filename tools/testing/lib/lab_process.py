@@ -2,6 +2,8 @@
 """Run tools/lab/lab as a user does, and watch what it starts."""
 
 import contextlib
+import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -31,3 +33,17 @@ def is_running(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
     return False
+
+
+def lab_up(*arguments, **options):
+    """Return what it said."""
+    result = lab_command("up", *arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def lab_facts():
+    """What 'lab status' says of the test's lab."""
+    found = re.search(rf"^{os.environ['TAVOR_LAB_NAME']}\n((    .*\n)+)",
+                      lab_command("status").stdout, re.MULTILINE)
+    return dict(re.findall(r"(\w+): (.*)", found[1])) if found else {}
