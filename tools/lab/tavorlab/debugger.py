@@ -24,7 +24,7 @@ def _symbols_from_kallsyms(node: Node, logs: Path) -> Path:
              in map(str.split, table.splitlines()) if "__pfx_" not in name}
     start = names["_stext"]
     (logs / "kallsyms.s").write_text('.section .code,"ax",@nobits\n' + "".join(
-        f'.org {names[name] - start}\n"{name}":\n'
+        f'.org {names[name] - start}\n.globl "{name}"\n"{name}":\n'
         for name in sorted(names, key=names.__getitem__)))
     cache.step("the kernel's symbols", sandbox.wrap(
         layers.root("base"),

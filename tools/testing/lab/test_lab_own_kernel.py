@@ -53,7 +53,7 @@ def test_gdb_stops_in_the_probe(kernel, tree):
         sandbox.wrap(layers.root(), [*command, "-batch"], read={
             str(path): path for path in (cache.directory(), base.CHECKOUT)}),
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-        timeout=600).stdout
+        timeout=180).stdout
     for expected in (r"Breakpoint 1, tavor_probe .* at \S+\.c:\d+",
                      r"\$1 = 0x5a44", r"^\d+\s+.*tavor_probe\(",
                      "Breakpoint 2, .*ib_register_device", "#0 .*device_add"):

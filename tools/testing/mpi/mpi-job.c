@@ -8,6 +8,7 @@
 #include "check.h"
 
 #define LARGEST		(4 << 20)
+#define WINDOW		(1 << 20)
 /* Below and above the size at which libraries go over to RDMA. */
 static const int block_sizes[] = { 8, 100000 };
 
@@ -102,9 +103,10 @@ static void one_sided(void)
 	MPI_Win window;
 	char *exposed;
 
-	MPI_Win_allocate(LARGEST / 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
+	MPI_Win_allocate(WINDOW, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
 	for_each(length, block_sizes)
 		put_and_get(window, exposed, *length);
+	put_and_get(window, exposed, WINDOW);
 	draw_tickets(window, exposed);
 	MPI_Win_free(&window);
 }

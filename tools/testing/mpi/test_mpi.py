@@ -14,7 +14,7 @@ from tavorlab import layers
 pytestmark = four_hosts
 
 #: Each rank sends at least this much to the next.
-SENT = 8 * MIB
+SENT = 7 * MIB
 MTU = 2048
 
 
@@ -30,9 +30,8 @@ def compiled(library):
 
 
 def from_manual(words):
-    """The shortest of the page's commands that has these words."""
-    return min((block for block in manual_blocks("mpi") if words in block),
-               key=len)
+    block, = (block for block in manual_blocks("mpi") if words in block)
+    return block
 
 
 def run_job(lab, command):
@@ -78,7 +77,7 @@ def test_open_mpi_over_libfabric(lab):
 @pytest.mark.long
 def test_open_mpi_left_alone_uses_tcp(lab):
     """So the counters can tell the two apart."""
-    command = from_manual("--mca pml ucx").replace("--mca pml ucx", "")
+    command = re.sub(r"--mca \w+ ucx", "", from_manual("--mca pml ucx"))
     for verbs, ipoib in run_job(lab, command):
         assert verbs < SENT / 4 and ipoib > SENT
 
