@@ -99,7 +99,7 @@ def _keep(config: Config, root: Path, record: IO[str], parent: int) -> None:
 
 
 def up(config: Config) -> int:
-    """Returns in two processes: when the lab is ready, and when it has ended."""
+    """Returns twice: once the lab is ready, and in its process at the end."""
     path = _record_path()
     record = open(path, "a")
     try:
@@ -144,7 +144,7 @@ def down() -> int:
             else f"no lab named {path.name} is up")
     for number in signal.SIGTERM, signal.SIGKILL:
         if _is_up(path):
-            with contextlib.suppress(ProcessLookupError, Timeout):
+            with contextlib.suppress(KeyError, ProcessLookupError, Timeout):
                 os.kill(_facts(path)["process"], number)
                 os.kill(_facts(path)["process"], signal.SIGCONT)
                 wait_for(lambda: not _is_up(path), "its end", POLITE_SECONDS)

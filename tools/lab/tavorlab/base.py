@@ -67,7 +67,7 @@ class Kernel:
     mounts: sandbox.Mounts
     #: What make needs, beside the headers, to build a module for it.
     variables: tuple[str, ...] = ()
-    #: If set, it stands for the key, so that objects outlast a kernel's rebuild.
+    #: Stands for the key, if set, so that objects outlast a kernel's rebuild.
     workspace: str = ""
 
 

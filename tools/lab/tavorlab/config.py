@@ -135,7 +135,7 @@ class Config:
             (self.switch and self.loose_cables,
              "cables are either loose or in the switch"),
             (self.icount and (self.nodes > 1 or self.cpus > 1 or self.switch),
-             "counting instructions takes one node with one CPU, and no switch"),
+             "counting instructions takes one node with one CPU and no switch"),
             (self.ram and (self.share or self.systemd or self.packages),
              "a node that runs from RAM has no share, no systemd and no added "
              "packages"),

@@ -28,8 +28,8 @@ def _symbols_from_kallsyms(node: Node, logs: Path) -> Path:
         for name in sorted(names, key=names.__getitem__)))
     cache.step("the kernel's symbols", sandbox.wrap(
         layers.root("base"),
-        ["sh", "-c", "as -o /tmp/k.o kallsyms.s && rm kallsyms.s && ld -e _stext"
-         f" --section-start=.code={start:x} -o kallsyms /tmp/k.o"],
+        ["sh", "-c", "as -o /tmp/k.o kallsyms.s && rm kallsyms.s && ld "
+         f"-e _stext --section-start=.code={start:x} -o kallsyms /tmp/k.o"],
         write={"/opt/logs": logs}, folder=Path("/opt/logs")), quiet=True)
     return logs / "kallsyms"
 

@@ -86,7 +86,7 @@ class Lab:
         if config.pcap:
             config.pcap.write_bytes(b"")
         far: dict[tuple[int, int], socket.socket] = {}
-        to_switch = {}
+        to_switch: dict[int, socket.socket] = {}
         for number in range(1, config.nodes + 1):
             if config.switch or config.loose_cables or number < config.nodes:
                 pairs = {(card, port): socket.socketpair()

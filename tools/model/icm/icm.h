@@ -93,6 +93,9 @@ struct TavorICMQP {
     GQueue batches;             /* the send doorbells not yet begun */
     uint16_t announced;         /* the send counter after the last of them */
     bool batch_rung_in_error;   /* of the one last begun */
+    /* The link to the next WQE, if it was final when its slot was fetched. */
+    bool has_next_link;
+    uint8_t next_link[WQE_UNIT];
     QTAILQ_ENTRY(TavorICMQP) watch_entry;
 };
 
@@ -140,8 +143,8 @@ TavorHandler tavor_icm_map_fa, tavor_icm_unmap_fa, tavor_icm_set_size,
     tavor_icm_map_aux, tavor_icm_unmap_aux, tavor_icm_map, tavor_icm_unmap;
 
 /* zeroing.c */
-bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area, uint64_t address,
-                                   uint64_t size);
+bool tavor_icm_refuses_dirty_pages(Tavor *t, TavorArea area,
+                                   const TavorPageMap *map);
 
 /* layout.c */
 TavorStatus tavor_icm_place_tables(Tavor *t, const TavorCommand *cmd);
@@ -156,6 +159,8 @@ void tavor_icm_claim(Tavor *t, const TavorObject *owner, TavorClaimKind kind,
 void tavor_icm_claim_entry(TavorTableKind kind, TavorObject *object);
 void tavor_icm_release_claims(TavorObject *object);
 void tavor_icm_drop_claims(Tavor *t);
+/* Ends the claims of regions that software has taken back without a command. */
+void tavor_icm_vacate(Tavor *t, uint64_t address, uint64_t size);
 /* These return a new string. The second gives NULL if the range is unused. */
 char *tavor_icm_describe_claim(const TavorClaim *claim);
 char *tavor_icm_describe_use(Tavor *t, uint64_t address, uint64_t size,

@@ -47,7 +47,7 @@ def test_multicast_reaches_only_members(lab, node):
 
 
 def test_three_initiators_on_one_srp_target(lab):
-    """Each writes its own part at once, and then reads what all have written."""
+    """Each writes its own part at once, and then reads all the parts."""
     target = lab[2]
     first, *others = disks = [SrpDisk(lab[number], target, use_srq=True)
                               for number in (1, 3, 4)]

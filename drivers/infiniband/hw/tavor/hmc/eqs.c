@@ -36,8 +36,9 @@
 /* Its entries for the events of ports and of the device */
 #define DEVICE_SHARE		1000
 
-/* The first EQ that a set has to itself */
+/* The first EQ that a set has to itself. Every connected QP has two events of migration. */
 #define SET_ENTRIES		16384
+#define MIGRATION_ENTRIES	32768
 
 /* The most that a QP can have in one set. An SRQ has one. */
 #define QP_EVENTS		2
@@ -52,9 +53,6 @@
 
 /* The async vector's further EQs: one for CQ errors, and two for each set */
 #define MORE_ASYNC_EQS		(1 + 2 * TAVOR_NUM_EVENT_SETS)
-
-/* More would leave no EQ number for each completion vector to grow with. */
-#define MAX_VECTORS		29
 
 /* Keeps moves of events rare, whatever processes do */
 #define SHRINK_DELAY		(5 * HZ)
@@ -92,7 +90,7 @@ static struct tavor_eq *tavor_eq_alloc(struct tavor_hmc *hmc, struct tavor_vecto
 
 	/* Reclaim must not wait for storage that needs the pool's lock to reconnect. */
 	noio = memalloc_noio_save();
-	new = kzalloc_obj(*new);
+	new = kzalloc(sizeof(*new), TAVOR_GFP_MAY_FAIL);
 	err = new ? tavor_queue_memory_alloc(hmc, &new->memory, entries * TAVOR_RING_ENTRY_SIZE,
 					     params.pdn, TAVOR_MPT_LOCAL_WRITE) : -ENOMEM;
 	memalloc_noio_restore(noio);
@@ -192,12 +190,13 @@ void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
 	mutex_unlock(&hmc->eqs.lock);
 }
 
-static u32 tavor_next_set_entries(struct tavor_hmc *hmc, const struct tavor_set_room *room)
+static u32 tavor_next_set_entries(struct tavor_hmc *hmc, enum tavor_event_set set)
 {
+	u32 first = set == TAVOR_EVENTS_MIGRATION ? MIGRATION_ENTRIES : SET_ENTRIES;
 	u32 all = tavor_eq_entries_for(QP_EVENTS * tavor_max_objects(hmc, TAVOR_TABLE_QP) +
 				       tavor_max_objects(hmc, TAVOR_TABLE_SRQ) + MODIFYING_EVENTS);
 
-	return room->eq ? all : min_t(u32, all, SET_ENTRIES);
+	return hmc->eqs.sets[set].eq ? all : min(all, first);
 }
 
 static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set, u32 more)
@@ -218,7 +217,7 @@ static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
 
 	if (!*next) {
 		struct tavor_eq *eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[TAVOR_VECTOR_ASYNC],
-						     tavor_next_set_entries(hmc, room));
+						     tavor_next_set_entries(hmc, set));
 
 		if (IS_ERR(eq))
 			return PTR_ERR(eq);
@@ -342,11 +341,12 @@ static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
 	return tavor_completion_entries(hmc, 0);
 }
 
-/* The most MSI-X vectors that leave the async vector its further EQs */
+/* The most MSI-X vectors that leave the async vector its EQs, and two for each completion vector */
 u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
 {
-	return clamp_t(int, tavor_max_objects(hmc, TAVOR_TABLE_EQ) - MORE_ASYNC_EQS,
-		       TAVOR_MIN_VECTORS, MAX_VECTORS);
+	int left = tavor_max_objects(hmc, TAVOR_TABLE_EQ) - TAVOR_VECTOR_COMPLETION - MORE_ASYNC_EQS;
+
+	return TAVOR_VECTOR_COMPLETION + max(left / 2, 1);
 }
 
 /* Shares out the EQ numbers that the vectors' first EQs leave. */

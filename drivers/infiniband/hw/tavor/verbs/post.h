@@ -22,12 +22,23 @@ enum tavor_wr_error {
 	TAVOR_WR_BAD_ATOMIC		= -7,
 	TAVOR_WR_BAD_PKEY_INDEX		= -8,
 	TAVOR_WR_CARD_STOPPED		= -9,
+	TAVOR_WR_EMPTY_INVALIDATE	= -10,
+	TAVOR_WR_BAD_REGION		= -11,
+	TAVOR_WR_BAD_KEY		= -12,
+	TAVOR_WR_BAD_RANGE		= -13,
+	TAVOR_WR_BAD_ACCESS		= -14,
+	TAVOR_WR_BAD_FENCE		= -15,
 };
 
 /* post.c */
 int __cold tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,
 			   enum tavor_wr_error error);
 int tavor_put_inline_or_fenced(const struct tavor_qp *qp, void *list, const struct ib_send_wr *wr);
+int __cold tavor_build_send_with_invalidate(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
+					    const struct ib_send_wr *wr);
+int __cold tavor_post_send_rest(struct tavor_qp *qp, struct tavor_wqe_head *last, u32 head,
+				const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr,
+				int error);
 int tavor_build_datagram_marker(struct tavor_qp *qp, struct tavor_wqe_head *wqe,
 				const struct ib_send_wr *wr, struct tavor_path *av);
 
@@ -61,7 +72,7 @@ static __always_inline void tavor_put_sge(struct tavor_wqe_data *data, const str
 static __always_inline int tavor_put_sges(struct tavor_wqe_data *data, const struct ib_sge *sge,
 					  u32 count, const u32 *max_sge)
 {
-	u16 written = 0;
+	struct tavor_wqe_data *next = data;
 
 	if (likely(count == 1 && (s32)sge->length > 0)) {
 		tavor_put_sge(data, sge, sge->length);
@@ -71,13 +82,16 @@ static __always_inline int tavor_put_sges(struct tavor_wqe_data *data, const str
 	if (unlikely(count > *max_sge))
 		return TAVOR_WR_TOO_MANY_SGES;
 	for (; count; count--, sge++) {
-		if (unlikely(sge->length > TAVOR_MAX_MESSAGE))
+		/* To the card a length of 0 means 2 GiB, so empty entries are left out. */
+		if (likely((s32)sge->length > 0))
+			tavor_put_sge(next++, sge, sge->length);
+		else if (sge->length == TAVOR_MAX_MESSAGE)
+			tavor_put_sge(next++, sge, 0);
+		else if (sge->length)
 			return TAVOR_WR_TOO_LONG;
-		/* Leave out empty entries: to the card, a length of 0 means 2 GiB. */
-		if (likely(sge->length))
-			tavor_put_sge(&data[written++], sge, sge->length & TAVOR_DATA_LENGTH);
 	}
-	return written;
+	/* The cast lets the compiler drop its callers' tests for an error. */
+	return (u16)(next - data);
 }
 
 static inline u32 tavor_inline_size(u32 bytes)

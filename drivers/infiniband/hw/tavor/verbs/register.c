@@ -4,7 +4,7 @@
 #include <linux/module.h>
 #include <rdma/mthca-abi.h>
 
-#include "verbs/queue.h"
+#include "verbs/fast_reg.h"
 
 #define DEFAULT_NAME	"mthca%d"
 
@@ -14,7 +14,11 @@ static_assert(sizeof_field(struct tavor_verbs_state, description) == IB_DEVICE_N
 /* Runs before the core's clients hear of the device, and so before any port can come up. */
 static int tavor_enable_driver(struct ib_device *ibdev)
 {
-	tavor_device_events_enable(to_ibdev(ibdev));
+	struct tavor_ibdev *ib = to_ibdev(ibdev);
+
+	tavor_device_events_enable(ib);
+	if (ib->state->wants_fast_reg)
+		tavor_fast_reg_start(ib);
 	return 0;
 }
 
@@ -27,6 +31,7 @@ static const struct ib_device_ops tavor_ops = {
 
 	.alloc_hw_device_stats = tavor_alloc_counters,
 	.alloc_hw_port_stats = tavor_alloc_port_counters,
+	.alloc_mr = tavor_alloc_mr,
 	.alloc_pd = tavor_alloc_pd,
 	.alloc_ucontext = tavor_alloc_ucontext,
 	.attach_mcast = tavor_attach_mcast,
@@ -47,6 +52,7 @@ static const struct ib_device_ops tavor_ops = {
 	.get_dma_mr = tavor_get_dma_mr,
 	.get_hw_stats = tavor_read_counters,
 	.get_port_immutable = tavor_get_port_immutable,
+	.map_mr_sg = tavor_map_mr_sg,
 	.mmap = tavor_mmap,
 	.modify_device = tavor_modify_device,
 	.modify_port = tavor_modify_port,
@@ -79,6 +85,11 @@ static const struct ib_device_ops tavor_srq_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_srq, tavor_srq, ibsrq),
 };
 
+static u32 tavor_qp_slot_pages(const struct tavor_hmc *hmc)
+{
+	return DIV_ROUND_UP(tavor_hmc_entries(hmc, TAVOR_TABLE_QP), TAVOR_QP_SLOTS_PER_PAGE);
+}
+
 static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 					     const struct tavor_verbs_ops *ops)
 {
@@ -88,7 +99,7 @@ static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 	if (!ib)
 		return NULL;
 
-	ib->qp_slots = kvzalloc_objs(*ib->qp_slots, tavor_hmc_entries(hmc, TAVOR_TABLE_QP));
+	ib->qp_slots = kvzalloc_objs(*ib->qp_slots, tavor_qp_slot_pages(hmc));
 	if (!ib->qp_slots) {
 		ib_dealloc_device(&ib->ibdev);
 		return NULL;
@@ -160,9 +171,14 @@ static int tavor_ibdev_register(struct tavor_ibdev *ib)
 
 static void tavor_ibdev_free(struct tavor_ibdev *ib)
 {
+	u32 page;
+
 	tavor_events_listen(ib->fw, NULL);
+	tavor_fast_reg_destroy(ib->fast);
 	tavor_flush_cleanup(ib);
 	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->cqs) || !xa_empty(&ib->srqs));
+	for (page = 0; page < tavor_qp_slot_pages(ib->hmc); page++)
+		kfree(ib->qp_slots[page]);
 	kvfree(ib->qp_slots);
 	ib_dealloc_device(&ib->ibdev);
 }
