@@ -10,7 +10,7 @@ import threading
 import pytest
 from bare_card import box, packet, word, words
 from seed import SEED
-from tavorlab import build
+from tavorlab import build, wait_for
 from tavorlab.switch import Switch
 
 PERMISSIVE = 0xffff
@@ -146,7 +146,10 @@ def test_dead_host_does_not_hold_its_sender_for_ever(hosts):
 
 def test_random_frames_do_no_harm(build_switch, long):
     dice = random.Random(SEED)
-    noisy, quiet = build_switch(dict.fromkeys((1, 24)))
+    ends = build_switch(dict.fromkeys((1, 24)))
+    repair = frame(1, 3) + frame(2, 0) + b"".join(
+        management(directed(SET, PORT_INFO, port, box({32: state << 24}, 64)))
+        for port in (1, 24) for state in (3, 4))
 
     def small():
         return dice.choice([0, 1, 1, 2, 3, 4, 24, 25, 63, 64, 255])
@@ -158,6 +161,9 @@ def test_random_frames_do_no_harm(build_switch, long):
             bytes(small() for _ in range(64))))
         for _ in range(dice.randrange(4)):
             mad[dice.choice([1, 3, 4, 6, 7, 17, 33, 65, 129, 130])] = small()
+        if mad[23] == 1:
+            # Nothing could enable the sender's own port again.
+            mad[64 + 33] = 0
         lid = dice.choice([PERMISSIVE, small(), dice.getrandbits(16)])
         query = box({0: 0x01040100 | mad[3], 16: 0x12 << 16, 64: mad[64:]}, 256)
         return dice.choice([
@@ -165,16 +171,21 @@ def test_random_frames_do_no_harm(build_switch, long):
             frame(0, 0, packet(0x64, words(0x80010000, 1) + query, qpn=1,
                                dlid=lid, slid=small())),
             frame(dice.randrange(4), small(), dice.randbytes(small())),
-            frame(1, 3) + frame(2, 0) + frame(0, 0, dice.randbytes(3000))])
+            repair + frame(0, 0, dice.randbytes(3000))])
 
-    # The answers must be read, or the switch would hold the sender back.
-    def discard():
+    answers = []
+
+    def read_all(end):
         with contextlib.suppress(OSError, struct.error):
             while True:
-                noisy.receive()
+                answers.append(end.receive()[:16])
 
-    threading.Thread(target=discard, daemon=True).start()
-    for _ in range(300_000 if long else 10_000):
-        noisy.send(random_frame())
-    quiet.send(frame(1, 0) + frame(1, 3))
-    assert quiet.ask(GET, NODE_INFO)[36] == 24
+    for end in ends:
+        threading.Thread(target=read_all, args=[end], daemon=True).start()
+    count = 300_000 if long else 10_000
+    for _ in range(count):
+        ends[0].send(random_frame())
+    last = directed(GET, NODE_INFO)
+    ends[0].send(repair + management(last[:8] + b"the last" + last[16:]))
+    wait_for(lambda: any(b"the last" in mad for mad in answers), "the switch")
+    assert len(answers) > count / 10
