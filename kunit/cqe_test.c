@@ -202,7 +202,7 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	struct ib_qp *qp = tavor_port(rig->ib, 1)->trap_agents[1]->qp;
 	struct rdma_ah_attr attr = rig_address(1, false);
 	struct ib_ud_wr mad = { .wr.opcode = IB_WR_SEND, .ah = rig_ah(rig, qp->pd, &attr) };
-	bool second_failed = false;
+	u32 failed = 0;
 	struct ib_wc wc;
 
 	/* The card has flushed the first itself, and never gets to the second. */
@@ -215,11 +215,14 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
 
 	rig->ib->fw->failed = true;
-	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), -EIO);
+	mad.wr.wr_id = 3;
+	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
 	polled(rig, 1, IB_WC_GENERAL_ERR);
 	while (ib_poll_cq(rig->cq, 1, &wc))
-		second_failed |= wc.wr_id == 2 && wc.status == IB_WC_GENERAL_ERR;
-	KUNIT_EXPECT_TRUE(test, second_failed);
+		failed += (wc.wr_id == 2 || wc.wr_id == 3) && wc.status == IB_WC_GENERAL_ERR;
+	KUNIT_EXPECT_EQ(test, failed, 2);
+	/* Let the flush that the last post has asked for end. */
+	flush_workqueue(rig->ib->fw->wq);
 	rig->ib->fw->failed = false;
 }
 
