@@ -214,6 +214,9 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	mad.wr.wr_id = 2;
 	KUNIT_ASSERT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
 
+	/* Keep the flush from the objects that the suite's other cases share. */
+	rig->ib->flush.clients_told = true;
+	rig->ib->flush.begun = true;
 	rig->ib->fw->failed = true;
 	mad.wr.wr_id = 3;
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
@@ -221,8 +224,7 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	while (ib_poll_cq(rig->cq, 1, &wc))
 		failed += (wc.wr_id == 2 || wc.wr_id == 3) && wc.status == IB_WC_GENERAL_ERR;
 	KUNIT_EXPECT_EQ(test, failed, 2);
-	/* Let the flush that the last post has asked for end. */
-	flush_workqueue(rig->ib->fw->wq);
+	flush_work(&rig->ib->flush.work);
 	rig->ib->fw->failed = false;
 }
 

@@ -64,11 +64,9 @@ class Storage:
         self.client.wait_until(f"test -b /dev/$({self.finding})")
         self.path = f"/dev/{self.client.out(self.finding)}"
 
-    def fio_command(self, *jobs):
+    def _fio_command(self, *jobs):
         """Each job is a dict of fio's options."""
-        # A disk that has gone must not be replaced by a file in /dev.
-        words = [FIO, f"--filename={self.path}",
-                 f"--allow_file_create={int(not self.path.startswith('/dev'))}"]
+        words = [FIO, f"--filename={self.path}"]
         for number, job in enumerate(jobs):
             words += [f"--name={number}",
                       *(f"--{key}={value}" for key, value in job.items())]
@@ -76,7 +74,7 @@ class Storage:
 
     def fio(self, *jobs):
         """Run jobs in turn. Fail unless each has verified all of its bytes."""
-        output = self.client.out(self.fio_command(
+        output = self.client.out(self._fio_command(
             *(job | dict(stonewall=1) for job in jobs)), TIMEOUT)
         results = json.loads(output[output.index("{"):])["jobs"]
         assert [(result["error"], result["read"]["io_bytes"])

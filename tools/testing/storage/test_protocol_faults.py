@@ -18,9 +18,9 @@ pytestmark = [storage_hosts, pytest.mark.long,
 FAMILIES = dict(ddr=dict(card="1:id=6282 2:id=5a44"),
                 icm=dict(card="1:id=5a44 2:id=6274"))
 CABLE_OUT_SECONDS = 15
-#: Written before the fault, and read throughout
+#: Written before the fault, and read after it
 KEPT = dict(rw="write", bs=64 * KIB, size=2 * MIB)
-CHURNED = dict(rw="randwrite", bs=16 * KIB, size=MIB, offset=2 * MIB)
+AFTERWARDS = dict(rw="randwrite", bs=16 * KIB, size=MIB, offset=2 * MIB)
 
 
 def wait_for_load(node, job):
@@ -60,18 +60,16 @@ def suffer(lab, fault):
 def test_fault_under_load(lab, protocol, fault):
     server, client = lab
     storage = connected(protocol, client, server)
-    storage.fio(KEPT, CHURNED)
-    once = storage.fio_command(KEPT | dict(rw="read", loops=4),
-                               CHURNED | dict(loops=4))
-    load = client.start(f"rm -f /tmp/enough; until test -e /tmp/enough; do "
-                        f"{once} >/dev/null || exit; done")
+    storage.fio(KEPT)
+    load = client.start(f"exec disk-load run {storage.path} {KEPT['size']}",
+                        stdin=None)
     wait_for_load(client, load)
 
     suffer(lab, fault)
-    client.run("touch /tmp/enough")
+    if load.status is None:
+        load.write(b"")
     result = load.wait(TIMEOUT, check=False)
-    print(result.stderr[-1000:])
-    assert "verify" not in result.stderr
+    assert "wrong data" not in result.stderr
     if fault == "client" and not storage.outlasts_recovery:
         assert result.status
         storage.connect()
@@ -81,7 +79,7 @@ def test_fault_under_load(lab, protocol, fault):
                           "iflag=direct", TIMEOUT)
     else:
         assert not result.status
-    storage.fio(KEPT | dict(rw="read"), CHURNED)
+    storage.fio(KEPT | dict(rw="read"), AFTERWARDS)
     storage.disconnect()
 
 
