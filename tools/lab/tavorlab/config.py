@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
+from .architectures import ARCHITECTURES
 from .base import KERNELS
 from .cards import DEFAULT_ID, KINDS, CardKind
 from .errors import LabError
@@ -77,6 +78,8 @@ class Config:
     #: More words for the kernel's command line and for QEMU's.
     append: str = ""
     qemu: str = ""
+    #: Make node 2 a small host of this architecture, with ib_tavor built in.
+    architecture: str = ""
 
     def __post_init__(self) -> None:
         _check(self.nodes in (1, 2), "a lab has 1 or 2 nodes")
@@ -106,6 +109,13 @@ class Config:
             _check(self.pcap.parent.is_dir(), f"cannot write {self.pcap}: "
                    f"there is no folder {self.pcap.parent}")
         self.card_options(1)
+        if self.architecture:
+            _check(self.architecture in ARCHITECTURES,
+                   f"unknown architecture '{self.architecture}': "
+                   f"choose from {', '.join(ARCHITECTURES)}")
+            _check(self.drivers[1:2] == ["tavor"] and not self.parameters,
+                   "node 2 of another architecture has ib_tavor built in, with "
+                   "its parameters on the kernel's command line")
 
     @property
     def drivers(self) -> list[str]:

@@ -4,11 +4,11 @@
 import os
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, Mapping
 
-from . import base, build, cache, layers, sandbox
+from . import architectures, base, build, cache, layers, sandbox
 from .config import Config
 from .sources import RECIPES
 
@@ -34,6 +34,8 @@ class Images:
     root: Path
     #: The file of the payload that QEMU boots.
     kernel: str
+    #: QEMU's words for a machine that is not a PC.
+    board: str = ""
 
 
 def _root(config: Config) -> Path:
@@ -158,6 +160,8 @@ def _card(config: Config, node: int, card: int) -> list[str]:
 
 
 def _board(config: Config, files: Images) -> list[str]:
+    if files.board:
+        return f"{files.board} -m {config.memory} -smp {config.cpus}".split()
     if not config.icount and _kvm_works(files):
         words = "-machine q35,accel=kvm,kernel-irqchip=split -cpu host"
     else:
@@ -193,9 +197,20 @@ def _kernel_line(config: Config, node: int) -> str:
                      *(words for words, on in optional.items() if on)])
 
 
+def _other_architecture(config: Config, root: Path) -> tuple[Config, Images]:
+    name = config.architecture
+    target = architectures.ARCHITECTURES[name]
+    return (replace(config, ram=True,
+                    append=f"console={target.console} {config.append}"),
+            Images(architectures.qemu(name), architectures.kernel(name),
+                   architectures.initrd(name), root, "kernel", target.board))
+
+
 def command(config: Config, files: Images, node: int, logs: Path,
             sockets: Mapping[str, int]) -> list[str]:
     """The host command for a node, given its chardevs' descriptors."""
+    if config.architecture and node == 2:
+        config, files = _other_architecture(config, files.root)
     line = _board(config, files) + _folders(config) + [
         "-initrd", "/opt/initrd/initrd", "-append", _kernel_line(config, node),
         "-serial", f"file:/opt/logs/node{node}.console", "-mon",

@@ -3,6 +3,7 @@
  * Send or receive a pseudo-random TCP stream, and print its length and a
  * checksum. The stock checksum tools are too slow on an emulated CPU.
  */
+#include <endian.h>
 #include <err.h>
 #include <inttypes.h>
 #include <netdb.h>
@@ -30,7 +31,7 @@ static void account(size_t length)
 
 	memset((char *)block + length, 0, sizeof(block) - length);
 	for (int i = 0; i < WORDS; i++)
-		sum = mix(sum ^ block[i]);
+		sum = mix(sum ^ le64toh(block[i]));
 	checksum = sum;
 	total += length;
 }

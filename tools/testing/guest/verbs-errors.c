@@ -65,10 +65,7 @@ static void expect_refusal(struct pair pair, enum ibv_wr_opcode opcode, long off
 
 static void expect_denial(struct pair pair, enum ibv_wr_opcode opcode, long offset, uint32_t rkey)
 {
-	uint32_t theirs;
-
-	peer_swap(&rkey, &theirs, sizeof(rkey));
-	expect_refusal(pair, opcode, offset, theirs, IBV_WC_REM_ACCESS_ERR,
+	expect_refusal(pair, opcode, offset, peer_swap_number(rkey), IBV_WC_REM_ACCESS_ERR,
 		       IBV_EVENT_QP_ACCESS_ERR);
 }
 

@@ -10,11 +10,9 @@ import subprocess
 import pytest
 from helpers import (copy_checkout, in_long_run, in_root, labs, pci_address,
                      ping_both_ways, pingpong, transfer)
-from tavorlab import base, build, cache, layers, sandbox, sources
+from tavorlab import base, in_tree, layers, sandbox
 
 FOLDER = "drivers/infiniband/hw/tavor"
-#: The lines that install.rst has one add to a kernel tree.
-HOOKS = re.compile(r"^``(drivers/\S+)`` +``(.*)``$", re.MULTILINE)
 COMMON = ("PCI=y NET=y INET=y SMP=y MODULES=y INFINIBAND=y WERROR=y "
           "INFINIBAND_USER_ACCESS=y FTRACE=y ENABLE_DEFAULT_TRACERS=y")
 #: ARCH, the compiler's prefix, and options. The frame limits are the defaults.
@@ -25,40 +23,12 @@ ARCHITECTURES = {
               "PPC_64K_PAGES=y FRAME_WARN=2048")}
 
 
-def tree_additions():
-    files = sources.snapshot("drivers", "include")
-    manual = (base.CHECKOUT / "Documentation/install.rst").read_text()
-    for name, line in HOOKS.findall(manual):
-        text = (base.linux_source() / name).read_text()
-        # Before the other drivers, and so inside Kconfig's "if INFINIBAND".
-        text = re.sub(r"^(?=.*mthca/)", line + "\n", text, flags=re.MULTILINE)
-        files[name] = sources.File(text.encode(), False)
-    return files
-
-
-def in_tree(architecture):
+def compile_module(architecture):
     """Build in the kernel's tree. Return a folder with ib_tavor.o."""
     name, prefix, options = ARCHITECTURES[architecture]
-    command = ["in-tree.sh", name, prefix, f"{FOLDER}/",
-               f"{FOLDER}/ib_tavor.o",
-               *f"{COMMON} {options} INFINIBAND_TAVOR=m".split()]
-    setting = cache.digest([layers.root("cross").name, base.linux_source().name,
-                            sources.recipe_key("in-tree.sh"), *command])
-    files = tree_additions()
-
-    def make(new):
-        with cache.workspace(setting) as work:
-            if not (work / "objects").exists():
-                layers.link_copy([base.linux_source()], work / "linux")
-                (work / "objects").mkdir()
-            sources.mirror(files, work / "linux")
-            base.run_recipe(
-                f"the driver for {architecture}", *command,
-                root=layers.root("cross"), read={"/opt/linux": work / "linux"},
-                write={"/opt/work": work / "objects", "/opt/out": new})
-
-    return cache.entry("in-tree", cache.digest([setting, sources.key(files)]),
-                       make, build.KEEP)
+    return in_tree.build(f"the driver for {architecture}", [
+        "in-tree.sh", name, prefix, f"{FOLDER}/", f"{FOLDER}/ib_tavor.o",
+        *f"{COMMON} {options} INFINIBAND_TAVOR=m".split()])
 
 
 @pytest.mark.parametrize("architecture, header", [
@@ -66,7 +36,7 @@ def in_tree(architecture):
     ("ppc64", "ELF64 .* big endian .* PowerPC64")], ids=list(ARCHITECTURES))
 @pytest.mark.long
 def test_compiles_in_a_kernel_tree(architecture, header):
-    built = in_tree(architecture)
+    built = compile_module(architecture)
     described = in_root("readelf", "--file-header", "--symbols", "--wide",
                         "/mnt/share/ib_tavor.o", share=built).stdout
     assert re.search(header, " ".join(described.split()))

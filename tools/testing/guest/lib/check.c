@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ static uint64_t pattern_word(size_t offset, uint64_t seed)
 {
 	uint64_t value = ((seed + 1) * 0xd1342543de82ef95 + offset) * 0x9e3779b97f4a7c15;
 
-	return value ^ value >> 29;
+	return htole64(value ^ value >> 29);
 }
 
 void fill_pattern(void *data, size_t length, uint64_t seed)

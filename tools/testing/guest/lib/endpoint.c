@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -408,6 +409,30 @@ void peer_swap(const void *mine, void *theirs, size_t length)
 		check(scanf("%2hhx", (uint8_t *)theirs + i) == 1);
 }
 
+uint64_t peer_swap_number(uint64_t mine)
+{
+	uint64_t theirs;
+
+	mine = htobe64(mine);
+	peer_swap(&mine, &theirs, sizeof(mine));
+	return be64toh(theirs);
+}
+
+/* The peer may have another byte order, and pad a struct differently. */
+static struct address swap_address(const struct address *mine)
+{
+	uint64_t numbers[] = { mine->buffer, mine->rkey, mine->qpn, mine->psn, mine->lids[0],
+			       mine->lids[1], mine->lid };
+
+	for_each(number, numbers)
+		*number = htobe64(*number);
+	peer_swap(numbers, numbers, sizeof(numbers));
+	for_each(number, numbers)
+		*number = be64toh(*number);
+	return (struct address) { numbers[0], numbers[1], numbers[2], numbers[3],
+				  { numbers[4], numbers[5] }, numbers[6] };
+}
+
 void peer_meet(void)
 {
 	peer_swap(NULL, NULL, 0);
@@ -421,9 +446,8 @@ void peer_pause(const char *action)
 
 void peer_connect(struct endpoint *end)
 {
-	struct address peer;
+	struct address peer = swap_address(&end->self);
 
-	peer_swap(&end->self, &peer, sizeof(peer));
 	endpoint_aim(end, &peer);
 	endpoint_start(end);
 	peer_meet();
@@ -439,11 +463,11 @@ struct pair peer_pair_open(struct device *device, struct shape shape)
 
 void peer_pair_connect(struct pair pair)
 {
-	struct address mine[] = { pair.a->self, pair.b->self }, theirs[2];
+	struct address their_a = swap_address(&pair.a->self);
+	struct address their_b = swap_address(&pair.b->self);
 
-	peer_swap(mine, theirs, sizeof(mine));
-	endpoint_aim(pair.a, &theirs[1]);
-	endpoint_aim(pair.b, &theirs[0]);
+	endpoint_aim(pair.a, &their_b);
+	endpoint_aim(pair.b, &their_a);
 	peer_pair_restart(pair);
 }
 

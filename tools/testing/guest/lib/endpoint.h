@@ -139,6 +139,7 @@ void expect_event_at(const char *file, int line, struct ibv_context *context,
  * which the test relays, so it does not matter what happens to the cables.
  */
 void peer_swap(const void *mine, void *theirs, size_t length);
+uint64_t peer_swap_number(uint64_t mine);
 void peer_meet(void);
 /* Meet, and let the test carry out an action, such as pulling a cable. */
 void peer_pause(const char *action);
