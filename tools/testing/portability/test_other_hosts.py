@@ -5,14 +5,13 @@ Node 1 is an ordinary one, so a mistake in byte order or width is on one side
 only, and shows.
 """
 
-import contextlib
 import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fast_regions import IOVA, PAGE, Pair, Region, offers_fast_reg
+from fast_regions import PAGE, Pair, Region, offers_fast_reg
 from faults import FAST_REG
-from helpers import directions, labs, ping, transfer
+from helpers import MIB, client_server, directions, labs, ping, transfer
 from kernel_consumer import (INLINE, SIGNALLED, Consumer, End, Op, Type,
                              check_traffic, connect, each, noise)
 from programs import converse, every_case
@@ -145,3 +144,54 @@ def test_recovery(lab):
     with Consumer(lab[1]) as ordinary, Consumer(lab[2]) as other:
         for ends in both_ways((ordinary, other), Type.RC):
             check_traffic(*ends)
+
+
+@hosts()
+def test_two_cpus_ring_doorbells(lab):
+    """On 32 bits a doorbell is two stores. The model reports a torn one."""
+    def stream(number):
+        source, target = directions(lab)[number % 2]
+        command = f"tcp-stream send {target.address} {6000 + number} {4 * MIB}"
+        received, sent = client_server(
+            target, f"tcp-stream receive {6000 + number}", source, command,
+            6000 + number, timeout=600)
+        assert received.stdout == sent.stdout
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(stream, range(4)))
+
+
+class DistantPair(Pair):
+    """The owner of the regions is on node 2, and its peer on node 1."""
+
+    def __init__(self, consumers):
+        self.consumer = consumers[0]
+        (self.peer, self.owner), _ = both_ways(consumers, Type.RC)
+
+
+@hosts([pair for pair in PAIRS if pair != ("i386", "5a44")], append=FAST_REG)
+def test_fast_registration(consumers):
+    assert offers_fast_reg(consumers[1])
+    pair = DistantPair(consumers)
+    region, keys = Region(pair.owner), []
+    scattered = (3 * PAGE + 77, PAGE - 77), (PAGE, PAGE), (6 * PAGE, 1001)
+    for pieces, page_size in ((scattered, PAGE),
+                              ([(5 * PAGE, 3 * PAGE), (0, 100)], 4 * PAGE)):
+        region.register(*pieces, page_size=page_size)
+        pair.check_reaches(region, *pieces)
+        for offset in -1, 0, region.length - 1, region.length:
+            assert pair.allows(region.key, region.iova + offset, 1, Op.READ) \
+                == (0 <= offset < region.length)
+        assert not any(pair.allows(key, region.iova) for key in keys)
+        keys.append(region.key)
+    region.invalidate()
+    assert not pair.allows(region.key, region.iova)
+
+
+@hosts([("i386", "5a44")], append=FAST_REG)
+def test_no_fast_registration_without_a_view_of_the_tables(lab, consumers):
+    assert [offers_fast_reg(consumer) for consumer in consumers] == [True, False]
+    line, = lab[2].out("dmesg | grep 'fast registration'").splitlines()
+    assert line.endswith("the host cannot reach the card's tables")
+    for ends in both_ways(consumers, Type.RC):
+        check_traffic(*ends)
