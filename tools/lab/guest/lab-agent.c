@@ -4,6 +4,7 @@
  * tavorlab/agent.py is the other end.
  */
 #define _GNU_SOURCE
+#include <endian.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +35,7 @@ enum kind {
 	SIGNAL,		/* from the lab: one byte, for the job's process group */
 };
 
+/* Little-endian on the port */
 struct header {
 	uint32_t kind;
 	uint32_t job;
@@ -72,7 +74,7 @@ static void receive(void *data, size_t length)
 static void transmit(enum kind kind, uint32_t job, const void *data, size_t length)
 {
 	static char frame[sizeof(struct header) + CHUNK];
-	struct header header = { kind, job, length };
+	struct header header = { htole32(kind), htole32(job), htole32(length) };
 	char *next = frame;
 
 	memcpy(frame, &header, sizeof(header));
@@ -166,6 +168,8 @@ static void serve_request(void)
 	char *data;
 
 	receive(&header, sizeof(header));
+	header = (struct header){ le32toh(header.kind), le32toh(header.job),
+				  le32toh(header.length) };
 	data = calloc(1, header.length + 1);
 	if (!data)
 		err(1, "request");

@@ -23,16 +23,20 @@ class Architecture:
     #: QEMU's words for the machine, if the lab's own PC will not do.
     board: str = ""
     console: str = "ttyS0"
+    #: Card options, if the machine takes no PCI Express root port.
+    express_place: str = ""
 
 
 ARCHITECTURES = {
     "i386": Architecture("i386", "i686-linux-gnu", "i386",
                          "arch/x86/boot/bzImage"),
-    # With x-vof, QEMU is the firmware, and leaves the BARs to Linux.
+    # With x-vof, QEMU is the firmware, and leaves the BARs to Linux. A variable
+    # makes it format the NVRAM, of which Linux would warn.
     "ppc64": Architecture(
         "powerpc", "powerpc64-linux-gnu", "ppc64", "vmlinux",
         "-machine pseries,accel=tcg,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,"
-        "cap-ibs=broken,cap-ccf-assist=off -cpu POWER9", "hvc0")}
+        "cap-ibs=broken,cap-ccf-assist=off -cpu POWER9 -prom-env lab=1",
+        "hvc0", "bus=pci.0 addr=4")}
 TEST_MODULES = "tools/testing/kernel"
 #: The source packages of the root. Debian has no binaries for ppc64.
 SYSTEM = ("bash", "busybox", "rdma-core")

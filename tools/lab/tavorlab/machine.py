@@ -149,7 +149,7 @@ def card_device(config: Config, node: int, card: int) -> str:
 def _card(config: Config, node: int, card: int) -> list[str]:
     properties = card_properties(config, node, card)
     device = ["-device", card_device(config, node, card)]
-    if properties["bus"] == "pcie.0":
+    if properties["bus"] in ("pcie.0", "pci.0"):
         return device
     slot = f"id=slot{card},addr={FIRST_SLOT + card:x}"
     if config.card_kind(node, card).express:
@@ -200,7 +200,10 @@ def _kernel_line(config: Config, node: int) -> str:
 def _other_architecture(config: Config, root: Path) -> tuple[Config, Images]:
     name = config.architecture
     target = architectures.ARCHITECTURES[name]
-    return (replace(config, ram=True,
+    card = config.card
+    if config.card_kind(2).express:
+        card += f" {target.express_place}"
+    return (replace(config, ram=True, card=card,
                     append=f"console={target.console} {config.append}"),
             Images(architectures.qemu(name), architectures.kernel(name),
                    architectures.initrd(name), root, "kernel", target.board))

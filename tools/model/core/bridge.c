@@ -24,6 +24,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(TavorBridge, TAVOR_BRIDGE)
 struct TavorBridge {
     PCIBridge parent_obj;
     uint16_t vendor_id;
+    uint8_t chassis_nr;
     bool resetting;
 };
 
@@ -98,6 +99,8 @@ static void tavor_bridge_realize(PCIDevice *pci, Error **errp)
 
 static const Property bridge_properties[] = {
     DEFINE_PROP_UINT16("vendor-id", TavorBridge, vendor_id, VENDOR_MELLANOX),
+    /* A pSeries machine names a bridge by this. The guest does not see it. */
+    DEFINE_PROP_UINT8("chassis_nr", TavorBridge, chassis_nr, 1),
 };
 
 static const VMStateDescription bridge_vmstate = {

@@ -22,10 +22,12 @@ bash)
 busybox)
 	make allnoconfig
 	for option in LFS LONG_OPTS CAT DMESG FEATURE_DMESG_PRETTY GREP \
-		FEATURE_FANCY_TAIL TAIL LN LS MKDIR MOUNT SLEEP UNAME \
+		FEATURE_FANCY_TAIL TAIL LS MOUNT UNAME \
 		IP FEATURE_IP_ADDRESS FEATURE_IP_LINK MODPROBE; do
 		sed -i "s/^# CONFIG_$option is not set/CONFIG_$option=y/" .config
 	done
+	# These are empty now, and get their defaults.
+	sed -i '/^CONFIG_DEFAULT_.*=/d' .config
 	yes '' | make oldconfig
 	make -j"$(nproc)" CROSS_COMPILE="$triplet-" busybox busybox.links
 	cp busybox $out/bin
