@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Nodes that are not x86-64: a small kernel, and static programs in RAM."""
+"""Nodes that are not x86-64: a small kernel, and a few programs in RAM."""
 
 import re
 import tempfile
@@ -30,13 +30,12 @@ class Architecture:
 ARCHITECTURES = {
     "i386": Architecture("i386", "i686-linux-gnu", "i386",
                          "arch/x86/boot/bzImage"),
-    # With x-vof, QEMU is the firmware, and leaves the BARs to Linux. A variable
-    # makes it format the NVRAM, of which Linux would warn.
+    # x-vof=on would boot sooner, but Linux would see nothing behind a bridge.
     "ppc64": Architecture(
         "powerpc", "powerpc64-linux-gnu", "ppc64", "vmlinux",
-        "-machine pseries,accel=tcg,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,"
-        "cap-ibs=broken,cap-ccf-assist=off -cpu POWER9 -prom-env lab=1",
-        "hvc0", "bus=pci.0 addr=4")}
+        "-machine pseries,accel=tcg,cap-cfpc=broken,cap-sbbc=broken,"
+        "cap-ibs=broken,cap-ccf-assist=off -cpu POWER9", "hvc0",
+        "bus=pci.0 addr=4")}
 TEST_MODULES = "tools/testing/kernel"
 #: The source packages of the root. Debian has no binaries for ppc64.
 SYSTEM = ("bash", "busybox", "rdma-core")

@@ -113,9 +113,10 @@ class Config:
             _check(self.architecture in ARCHITECTURES,
                    f"unknown architecture '{self.architecture}': "
                    f"choose from {', '.join(ARCHITECTURES)}")
-            _check(self.drivers[1:2] == ["tavor"] and not self.parameters,
-                   "node 2 of another architecture has ib_tavor built in, with "
-                   "its parameters on the kernel's command line")
+            _check(self.drivers[1:2] == ["tavor"] and self.cards == 1
+                   and not self.parameters,
+                   "node 2 of another architecture has one card and ib_tavor, "
+                   "which is built in and takes its parameters from 'append'")
 
     @property
     def drivers(self) -> list[str]:
