@@ -59,8 +59,8 @@ def test_is_that_host_with_the_driver_built_in(lab):
     node = lab[2]
     machine, page_kib, _ = HOSTS[lab.config.architecture]
     assert node.out("uname -m") == machine
-    assert node.out("grep -m 1 KernelPageSize /proc/self/smaps").split()[1:] \
-        == [str(page_kib), "kB"]
+    assert node.out("LD_SHOW_AUXV=1 uname | grep AT_PAGESZ").split() == [
+        "AT_PAGESZ:", str(page_kib << 10)]
     assert node.out("grep -c ^processor /proc/cpuinfo") == "2"
     assert "ib_tavor" not in node.out("cat /proc/modules")
     assert "/ib_tavor" in node.out(

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -372,9 +373,10 @@ struct ibv_wc expect_at(const char *file, int line, struct ibv_cq *cq, uint64_t 
 	struct ibv_wc wc = {};
 
 	if (!poll_within(cq, &wc, PATIENCE_MS))
-		fail_at(file, line, "request %lu did not complete", id);
+		fail_at(file, line, "request %" PRIu64 " did not complete", id);
 	if (wc.wr_id != id || wc.status != status)
-		fail_at(file, line, "request %lu ended with '%s', not request %lu with '%s'",
+		fail_at(file, line,
+			"request %" PRIu64 " ended with '%s', not request %" PRIu64 " with '%s'",
 			wc.wr_id, ibv_wc_status_str(wc.status), id, ibv_wc_status_str(status));
 	return wc;
 }
