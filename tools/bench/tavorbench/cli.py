@@ -33,9 +33,11 @@ def select(names: Sequence[str]) -> list[Row]:
 
 def _run_bench(bench: Bench, rows: Sequence[Row], card: str, driver: str,
                options: argparse.Namespace) -> Measured:
-    experiments = {row.experiment: row.name for row in rows
-                   if row.experiment.bench is bench and card in row.cards
-                   and driver in row.experiment.drivers}
+    experiments: dict[Experiment, str] = {}
+    for row in rows:
+        if row.experiment.bench is bench and card in row.cards and \
+                driver in row.experiment.drivers:
+            experiments.setdefault(row.experiment, row.name)
     figures: Measured = {}
     if not experiments:
         return figures
@@ -68,11 +70,12 @@ def measure(rows: Sequence[Row], options: argparse.Namespace) -> Measured:
 
 
 def results(rows: Sequence[Row], figures: Measured) -> list[report.Result]:
-    return [report.Result(
-        row, card, figures.get((card, "mthca", row.experiment), {}).get(
-            row.figure), figures[card, "tavor", row.experiment][row.figure])
-        for row in rows for card in row.cards
-        if (card, "tavor", row.experiment) in figures]
+    def figure(row: Row, card: str, driver: str) -> float | None:
+        return figures.get((card, driver, row.experiment), {}).get(row.figure)
+
+    return [report.Result(row, card, figure(row, card, "mthca"), tavor)
+            for row in rows for card in row.cards
+            if (tavor := figure(row, card, "tavor")) is not None]
 
 
 def _draw(path: Path, rows: Sequence[Row], figures: Measured) -> None:

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A private RC QP that is connected to itself, with a fast region and some pages to try it on. */
+/* A private RC connection within one port, with a fast region and some pages to try it on. */
 #ifndef _TAVOR_VERBS_LOOPBACK_H
 #define _TAVOR_VERBS_LOOPBACK_H
 
 #include "verbs/device.h"
 
 /* Writes take their data from the last page. */
-enum { TAVOR_LOOPBACK_PAGE, TAVOR_LOOPBACK_OTHER_PAGE, TAVOR_LOOPBACK_SOURCE, TAVOR_LOOPBACK_PAGES };
+enum {
+	TAVOR_LOOPBACK_PAGE,
+	TAVOR_LOOPBACK_OTHER_PAGE,
+	TAVOR_LOOPBACK_SOURCE,
+	TAVOR_LOOPBACK_PAGES
+};
 
 /* The part of a page that the region covers. It has odd bounds, and fits one packet. */
 #define TAVOR_LOOPBACK_START	101
@@ -17,6 +22,7 @@ struct tavor_loopback {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	struct ib_qp *peer;	/* only answers */
 	struct ib_mr *mr;
 	u8 (*pages)[SZ_4K];
 	dma_addr_t dma;
