@@ -40,6 +40,12 @@ struct ib_mr *tavor_get_dma_mr(struct ib_pd *ibpd, int access)
 
 static unsigned long tavor_mr_page_size(struct tavor_ibdev *ib, struct ib_umem *umem, u64 iova)
 {
+	/*
+	 * On 32 bits count_trailing_zeros() is one too high, so the core's search can give
+	 * twice the size that fits. The card would then reach pages outside the region.
+	 */
+	if (!IS_ENABLED(CONFIG_64BIT))
+		return PAGE_SIZE;
 	/* An empty region still pins the page that it starts in. */
 	if (!umem->length)
 		return PAGE_SIZE;
