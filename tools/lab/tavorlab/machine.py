@@ -203,7 +203,9 @@ def _other_architecture(config: Config, root: Path) -> tuple[Config, Images]:
     card = config.card
     if config.card_kind(2).express:
         card += f" {target.express_place}"
+    # The MP table, which a PC without ACPI goes by, has one CPU of each socket.
     return (replace(config, ram=True, card=card,
+                    qemu=f"-smp sockets={config.cpus} {config.qemu}",
                     append=f"console={target.console} {config.append}"),
             Images(architectures.qemu(name), architectures.kernel(name),
                    architectures.initrd(name), root, "kernel", target.board))

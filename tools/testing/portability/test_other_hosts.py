@@ -190,7 +190,7 @@ def test_fast_registration(consumers):
 
 @hosts([("i386", "5a44")], append=FAST_REG)
 def test_no_fast_registration_without_a_view_of_the_tables(lab, consumers):
-    assert [offers_fast_reg(consumer) for consumer in consumers] == [True, False]
+    assert list(map(offers_fast_reg, consumers)) == [True, False]
     line, = lab[2].out("dmesg | grep 'fast registration'").splitlines()
     assert line.endswith("the host cannot reach the card's tables")
     for ends in both_ways(consumers, Type.RC):
