@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Sequence
 
 from . import kernel_tree
+from .architectures import ARCHITECTURES
 from .base import KERNELS
 from .cards import DEFAULT_ID, KINDS, CardKind
 from .errors import UsageError
@@ -89,6 +90,8 @@ class Config:
     #: More words for the kernel's command line and for QEMU's.
     append: str = ""
     qemu: str = ""
+    #: Make node 2 a small host of this architecture, with ib_tavor built in.
+    architecture: str = ""
 
     def __post_init__(self) -> None:
         _check(1 <= self.nodes <= MAX_NODES,
@@ -120,6 +123,14 @@ class Config:
             _check(self.pcap.parent.is_dir(), f"cannot write {self.pcap}: "
                    f"there is no folder {self.pcap.parent}")
         self.card_options(1)
+        if self.architecture:
+            _check(self.architecture in ARCHITECTURES,
+                   f"unknown architecture '{self.architecture}': "
+                   f"choose from {', '.join(ARCHITECTURES)}")
+            _check(self.drivers[1:2] == ["tavor"] and self.cards == 1
+                   and not self.parameters,
+                   "node 2 of another architecture has one card and ib_tavor, "
+                   "which is built in and takes its parameters from 'append'")
 
     def _check_combinations(self) -> None:
         driverless = set(self.drivers) == {"none"}

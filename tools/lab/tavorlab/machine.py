@@ -6,11 +6,11 @@ import re
 import shlex
 import socket
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable, Collection, Mapping
 
-from . import base, build, cache, kernel_tree, layers, sandbox
+from . import architectures, base, build, cache, kernel_tree, layers, sandbox
 from .config import Config
 from .errors import UsageError
 from .sources import RECIPES
@@ -41,6 +41,8 @@ class Images:
     root: Path
     #: The file of the payload that QEMU boots.
     kernel: str
+    #: QEMU's words for a machine that is not a PC.
+    board: str = ""
 
 
 def _root(config: Config) -> Path:
@@ -188,7 +190,7 @@ def card_device(config: Config, node: int, card: int) -> str:
 def _card(config: Config, node: int, card: int) -> list[str]:
     properties = card_properties(config, node, card)
     device = ["-device", card_device(config, node, card)]
-    if properties["bus"] == "pcie.0":
+    if properties["bus"] in ("pcie.0", "pci.0"):
         return device
     slot = f"id=slot{card},addr={FIRST_SLOT + card:x}"
     if config.card_kind(node, card).express:
@@ -199,6 +201,8 @@ def _card(config: Config, node: int, card: int) -> list[str]:
 
 
 def _board(config: Config, files: Images) -> list[str]:
+    if files.board:
+        return f"{files.board} -m {config.memory} -smp {config.cpus}".split()
     if not config.icount and _kvm_works(files):
         words = "-machine q35,accel=kvm,kernel-irqchip=split -cpu host"
     else:
@@ -234,9 +238,25 @@ def _kernel_line(config: Config, node: int) -> str:
                      *(words for words, on in optional.items() if on)])
 
 
+def _other_architecture(config: Config, root: Path) -> tuple[Config, Images]:
+    name = config.architecture
+    target = architectures.ARCHITECTURES[name]
+    card = config.card
+    if config.card_kind(2).express:
+        card += f" {target.express_place}"
+    # The MP table, which a PC without ACPI goes by, has one CPU of each socket.
+    return (replace(config, ram=True, card=card,
+                    qemu=f"-smp sockets={config.cpus} {config.qemu}",
+                    append=f"console={target.console} {config.append}"),
+            Images(architectures.qemu(name), architectures.kernel(name),
+                   architectures.initrd(name), root, "kernel", target.board))
+
+
 def command(config: Config, files: Images, node: int, logs: Path,
             sockets: Mapping[str, int]) -> list[str]:
     """The host command for a node, given its chardevs' descriptors."""
+    if config.architecture and node == 2:
+        config, files = _other_architecture(config, files.root)
     line = _board(config, files) + _folders(config) + [
         "-initrd", "/opt/initrd/initrd", "-append", _kernel_line(config, node),
         "-serial", f"file:/opt/logs/node{node}.console", "-mon",
