@@ -217,6 +217,8 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	/* Keep the flush from the objects that the suite's other cases share. */
 	rig->ib->flush.clients_told = true;
 	rig->ib->flush.begun = true;
+	/* And from the MAD layer's handler, which would take our wr_ids for pointers. */
+	to_cq(rig->cq)->dying = true;
 	rig->ib->fw->failed = true;
 	mad.wr.wr_id = 3;
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
@@ -225,6 +227,7 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 		failed += (wc.wr_id == 2 || wc.wr_id == 3) && wc.status == IB_WC_GENERAL_ERR;
 	KUNIT_EXPECT_EQ(test, failed, 2);
 	flush_work(&rig->ib->flush.work);
+	to_cq(rig->cq)->dying = false;
 	rig->ib->fw->failed = false;
 }
 
