@@ -3,8 +3,8 @@
 
 import argparse
 import dataclasses
-import itertools
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Sequence
 
@@ -31,7 +31,7 @@ def select(names: Sequence[str]) -> list[Row]:
             if not names or any(matches(row, name) for name in names)]
 
 
-def _run_bench(bench: Bench, rows: Sequence[Row], card: str, driver: str,
+def _run_bench(bench: Bench, card: str, driver: str, rows: Sequence[Row],
                options: argparse.Namespace) -> Measured:
     experiments: dict[Experiment, str] = {}
     for row in rows:
@@ -61,12 +61,13 @@ def _run_bench(bench: Bench, rows: Sequence[Row], card: str, driver: str,
 def measure(rows: Sequence[Row], options: argparse.Namespace) -> Measured:
     # A lab that starts without a driver would go on after a failed build.
     build.driver(base.kernel(options.kernel))
-    figures: Measured = {}
-    for bench, card, driver in itertools.product(
-            dict.fromkeys(row.experiment.bench for row in rows),
-            [options.card] if options.card else CARDS, DRIVERS):
-        figures |= _run_bench(bench, rows, card, driver, options)
-    return figures
+    benches = dict.fromkeys(row.experiment.bench for row in rows)
+    cards = [options.card] if options.card else CARDS
+    runs = [(bench, card, driver)
+            for bench in benches for card in cards for driver in DRIVERS]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        parts = pool.map(lambda run: _run_bench(*run, rows, options), runs)
+        return {key: found for part in parts for key, found in part.items()}
 
 
 def results(rows: Sequence[Row], figures: Measured) -> list[report.Result]:
@@ -96,6 +97,8 @@ def _parser() -> argparse.ArgumentParser:
         name for name in base.KERNELS if name != "debug"])
     parser.add_argument("--card", choices=CARDS,
                         help="measure one family (default: both)")
+    parser.add_argument("--jobs", type=int, default=1, choices=range(1, 9),
+                        metavar="N", help="sets of machines at a time")
     parser.add_argument("--chart", type=Path, metavar="FILE",
                         help="also draw the ratios, as SVG, and with the nvme "
                         "row a second chart, whose name ends in -sync")

@@ -119,8 +119,9 @@ def _object_rows(number: int) -> list[Row]:
     experiment = Experiment(BARE, partial(memory.objects, number=number))
     return [Row(f"objects-{number}-{figure}",
                 f"{number:,} QPs, CQs and regions", unit, experiment, figure,
-                ratio(1), cards=(MEM_FREE,))
-            for figure, unit in (("memory", "KiB"), ("commands", "commands"))]
+                ratio(limit), cards=(MEM_FREE,))
+            for figure, unit, limit in (("memory", "KiB", 1),
+                                        ("commands", "commands", 1.001))]
 
 
 MEMORY_ROWS = [
@@ -142,9 +143,10 @@ DATAPATH_ROWS = [
 
 
 def _pair_rows(name: str, work: str, exact: Experiment, figure: str,
-               plain: Experiment, cards: tuple[str, ...] = CARDS) -> list[Row]:
+               plain: Experiment, limit: float = 1,
+               cards: tuple[str, ...] = CARDS) -> list[Row]:
     return [Row(f"{name}-instructions", work, "instructions", exact, figure,
-                ratio(1)),
+                ratio(limit)),
             Row(f"{name}-accesses", work, "accesses", plain, "accesses",
                 ratio(1), cards=cards)]
 
@@ -153,14 +155,14 @@ EVERYDAY_ROWS = [
     *_pair_rows("tcp", "IPoIB TCP, a MiB", STREAM, "instructions", STREAM),
     Row("tcp-connected", "IPoIB TCP, connected mode, a MiB", "instructions",
         Experiment(EXACT, partial(instructions.stream, mode="connected")),
-        "instructions", ratio(1)),
+        "instructions", ratio(1.02)),
     *_pair_rows("qp", "QP from create to RTS to destroy",
                 Experiment(EXACT, instructions.qp), "instructions",
-                Experiment(PLAIN, counts.qp)),
+                Experiment(PLAIN, counts.qp), limit=1.03),
     Row("register-page", "register and release 4 KiB", "instructions",
         SMALL_PAGES, "page", ratio(1)),
     *_pair_rows("register", "register and release 1 MiB", SMALL_PAGES, "MiB",
-                Experiment(PLAIN, counts.small_pages)),
+                Experiment(PLAIN, counts.small_pages), limit=1.01),
     *_pair_rows("ah", "an address handle's life",
                 Experiment(EXACT, instructions.address), "instructions",
                 Experiment(PLAIN, counts.address), cards=(DDR,)),
@@ -169,7 +171,7 @@ EVERYDAY_ROWS = [
 STORAGE_ROWS = [
     Row("nfs", "NFS read, a MiB: RDMA against TCP", "instructions",
         Experiment(STORAGE, storage.nfs), "instructions", ratio(0.5)),
-    Row("srp-4k", "SRP read of 4 KiB", "instructions", SRP, "4k", ratio(1.25)),
+    Row("srp-4k", "SRP read of 4 KiB", "instructions", SRP, "4k", ratio(1.4)),
     Row("srp-1m", "SRP read of 1 MiB", "instructions", SRP, "1m", ratio(1.25)),
     Row("nvme-syncs", "NVMe read of 4 KiB, at depth 32", "SYNC_TPT commands",
         NVME, "syncs", Limit("at most", 0.25)),

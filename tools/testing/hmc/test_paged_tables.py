@@ -29,8 +29,7 @@ def check_shown_pages(card):
     assert shown["uar_context"] == stats["doorbell_pages"]
     counted = re.findall(r"host_pages_(\w+):(\d+)", card.node.out(
         f"grep . {card.path}/infiniband/*/hw_counters/host_pages_*"))
-    assert {name: int(pages) for name, pages in counted} | {
-        "uar_scratch": 0} == parts
+    assert {name: int(pages) for name, pages in counted} == parts
     return shown
 
 
