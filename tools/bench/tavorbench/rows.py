@@ -148,7 +148,7 @@ def _pair_rows(name: str, work: str, exact: Experiment, figure: str,
     return [Row(f"{name}-instructions", work, "instructions", exact, figure,
                 ratio(limit)),
             Row(f"{name}-accesses", work, "accesses", plain, "accesses",
-                ratio(1), cards=cards)]
+                ratio(1), ratio(1.02), cards)]
 
 
 EVERYDAY_ROWS = [

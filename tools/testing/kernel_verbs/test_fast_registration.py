@@ -187,6 +187,19 @@ def test_flush_invalidates_but_does_not_register(node, pair, region):
     assert not pair.allows(other.key, IOVA)
 
 
+@pytest.mark.parametrize("state", (State.ERR, State.RESET))
+def test_registration_that_waits_ends_with_its_qp(node, pair, region, state):
+    with sync_takes(node, SLOW_SYNC):
+        syncs = node.stats()["syncs"]
+        region.map((PAGE, 8))
+        pair.owner.post(region.registration())
+        pair.owner.modify(state)
+        in_time = node.stats()["syncs"] == syncs
+    pair.reconnect()
+    Region(pair.owner).register((0, 8))
+    assert not (in_time and pair.allows(region.key, IOVA))
+
+
 def test_reset_and_destroy_drop_what_waits(node, pair, region):
     with sync_takes(node, 0.5):
         pair.owner.post(region.invalidation(1), pair.owner.work(2))

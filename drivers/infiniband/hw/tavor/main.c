@@ -148,6 +148,9 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		goto err_devlink;
 
 	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
+	/* The proof of fast registration has stopped the card, so start it without. */
+	if (err && dev->params.fast_reg && !dev->verbs.wants_fast_reg)
+		err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
 	tavor_warn_of_old_firmware(&dev->fw, chip->firmware);
 	if (err)
 		goto err_notifier;

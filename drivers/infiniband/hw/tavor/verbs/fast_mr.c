@@ -65,7 +65,7 @@ static int tavor_fast_mr_init(struct tavor_fast_mr *fmr, struct ib_pd *ibpd, u32
 	if (err)
 		return err;
 
-	/* Nothing asks for this sync yet, so that one serves a consumer's whole pool. */
+	/* The first registration asks for this sync, so one serves a consumer's whole pool. */
 	spin_lock_irq(&fast->lock);
 	fmr->ticket = fast->started + 1;
 	spin_unlock_irq(&fast->lock);
@@ -207,7 +207,7 @@ int tavor_post_registration(struct tavor_gate *gate, const struct ib_reg_wr *wr,
 		return err;
 	fmr->just_mapped = false;
 
-	/* It will be flushed, and must then have had no effect. */
+	/* It will be flushed. If only the card knows that yet, the key lives until reuse. */
 	*ticket = 0;
 	if (READ_ONCE(gate->qp->state) == IB_QPS_ERR)
 		return 0;
@@ -215,6 +215,7 @@ int tavor_post_registration(struct tavor_gate *gate, const struct ib_reg_wr *wr,
 	spin_lock(&fast->lock);
 	tavor_fast_mr_invalidate(fast, fmr);
 	fmr->key = key;
+	fmr->gate = gate;
 	fmr->attr = (struct tavor_region_attr) {
 		.start = wr->mr->iova,
 		.length = wr->mr->length,

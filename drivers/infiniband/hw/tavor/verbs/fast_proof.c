@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Shows that fast registration works on this card. No shipped driver posts a NOP, so
- * each start proves that the card takes one. The rest needs an active port, and is
- * tried when the operator asks.
+ * the first start proves that the card takes one. The rest needs an active port, and
+ * is tried when the operator asks.
  */
 
 #include "verbs/fast_reg.h"
@@ -47,20 +47,27 @@ void tavor_fast_reg_start(struct tavor_ibdev *ib)
 	}
 	if (!result) {
 		ib->fast = tavor_fast_reg_create(ib->hmc);
-		result = ib->fast ? tavor_prove_nop(ib) : -ENOMEM;
+		result = ib->fast ? 0 : -ENOMEM;
 	}
+	if (!result && !ib->state->nop_proved)
+		result = tavor_prove_nop(ib);
 	if (!result) {
+		ib->state->nop_proved = true;
 		tavor_advertise_fast_reg(&ib->attr);
 		tavor_advertise_fast_reg(&ib->ibdev.attrs);
 		return;
 	}
 
-	if (result > 0)
+	if (tavor_failed(ib->fw) && !ib->state->nop_proved) {
+		dev_warn(dev, "no fast registration: the card stopped during the proof\n");
+		ib->state->wants_fast_reg = false;
+	} else if (result > 0) {
 		dev_warn(dev, "no fast registration: the card refuses a NOP request: %s\n",
 			 ib_wc_status_msg(result));
-	else
+	} else {
 		dev_warn(dev, "no fast registration: it could not be proved: %pe\n",
 			 ERR_PTR(result));
+	}
 	tavor_fast_reg_destroy(ib->fast);
 	ib->fast = NULL;
 }

@@ -60,7 +60,8 @@ struct tavor_fast_mr {
 	u32 key;
 	struct tavor_region_attr attr;
 	bool live;		/* its stores are made, and not undone */
-	struct list_head deferred_entry;	/* or else they wait here */
+	struct list_head deferred_entry;	/* in tavor_fast_reg.deferred[] while they wait */
+	const struct tavor_gate *gate;		/* that holds the request meanwhile */
 	u64 ticket;
 };
 
@@ -96,6 +97,7 @@ void tavor_fast_reg_destroy(struct tavor_fast_reg *fast);
 u64 tavor_sync_request(struct tavor_fast_reg *fast, u64 ticket);
 bool tavor_sync_has_ended(struct tavor_fast_reg *fast, u64 ticket);
 bool tavor_sync_holds_gate(struct tavor_gate *gate, u64 ticket);
+void tavor_sync_cancel_stores(struct tavor_gate *gate);
 void tavor_sync_forget_gate(struct tavor_gate *gate);
 
 /* fast_mr.c */

@@ -42,6 +42,21 @@ bool tavor_sync_holds_gate(struct tavor_gate *gate, u64 ticket)
 	return holds;
 }
 
+/* For a QP that has failed or been reset: the registrations that it holds never happen. */
+void tavor_sync_cancel_stores(struct tavor_gate *gate)
+{
+	struct tavor_fast_reg *fast = gate->fast;
+	struct tavor_fast_mr *fmr, *next;
+	int i;
+
+	spin_lock_irq(&fast->lock);
+	for (i = 0; i < ARRAY_SIZE(fast->deferred); i++)
+		list_for_each_entry_safe(fmr, next, &fast->deferred[i], deferred_entry)
+			if (fmr->gate == gate)
+				list_del_init(&fmr->deferred_entry);
+	spin_unlock_irq(&fast->lock);
+}
+
 /* For a gate that holds nothing. On return the work is not using it. */
 void tavor_sync_forget_gate(struct tavor_gate *gate)
 {

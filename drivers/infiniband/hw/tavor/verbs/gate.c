@@ -68,12 +68,13 @@ static int tavor_gate_build_nop(struct tavor_gate *gate, struct tavor_gate_slot 
 	struct tavor_wq *sq = &gate->qp->sq;
 	int err;
 
+	/* The stores are made now, so they cannot wait for earlier requests. */
+	if (tavor_wr_fence(wr) && tavor_wq_unused(sq) < sq->depth)
+		return TAVOR_WR_BAD_FENCE;
+
 	if (wr->opcode == IB_WR_REG_MR) {
 		held->completion = IB_WC_REG_MR;
 		err = tavor_post_registration(gate, reg_wr(wr), &held->ticket);
-	} else if (tavor_wr_fence(wr) && tavor_wq_unused(sq) < sq->depth) {
-		/* Its store would have to wait for completions that only the consumer sees. */
-		err = TAVOR_WR_BAD_FENCE;
 	} else {
 		held->completion = IB_WC_LOCAL_INV;
 		err = tavor_post_invalidation(gate, wr->ex.invalidate_rkey, &held->ticket);

@@ -3,6 +3,7 @@
 
 #include <linux/iopoll.h>
 
+#include "verbs/fast_reg.h"
 #include "verbs/loopback.h"
 
 #define POLL_US		100
@@ -108,8 +109,12 @@ static int tavor_loopback_run(struct tavor_loopback *loop, struct ib_send_wr *wr
 	int polled, err;
 
 	wr->send_flags = IB_SEND_SIGNALED;
-	err = ib_post_send(loop->qp, wr, NULL) ?:
-	      read_poll_timeout(ib_poll_cq, polled, polled, POLL_US, TIMEOUT_US, false, loop->cq, 1,
+	err = ib_post_send(loop->qp, wr, NULL);
+	if (err)
+		return err;
+	/* A sync may take as long as any command. */
+	flush_work(&loop->ib->fast->work);
+	err = read_poll_timeout(ib_poll_cq, polled, polled, POLL_US, TIMEOUT_US, false, loop->cq, 1,
 				&wc);
 	if (err)
 		return err;

@@ -39,7 +39,7 @@ static const struct {
 	[-TAVOR_WR_BAD_KEY]	   = { -EINVAL, "the region cannot have that key" },
 	[-TAVOR_WR_BAD_RANGE]	   = { -EINVAL, "its range is empty or was not mapped" },
 	[-TAVOR_WR_BAD_ACCESS]	   = { -EINVAL, "a peer could write, but not the host" },
-	[-TAVOR_WR_BAD_FENCE]	   = { -EINVAL, "a fenced invalidation needs an empty queue" },
+	[-TAVOR_WR_BAD_FENCE]	   = { -EINVAL, "its fence needs an empty queue" },
 };
 
 int tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,

@@ -201,6 +201,8 @@ void tavor_qp_queues_set_state(struct tavor_qp *qp, enum ib_qp_state state)
 {
 	tavor_wq_set_open(&qp->sq, state >= IB_QPS_RTS);
 	tavor_wq_set_open(&qp->rq, state >= IB_QPS_INIT);
+	if (qp->gate && (state == IB_QPS_ERR || state == IB_QPS_RESET))
+		tavor_sync_cancel_stores(qp->gate);
 }
 
 /* Call once the card has reset the QP, and posting is refused. */

@@ -12,7 +12,8 @@ struct tavor_verbs_ops;
 
 /* What the verbs layer keeps across restarts. Starts out zero, but for the first field. */
 struct tavor_verbs_state {
-	bool wants_fast_reg;
+	bool wants_fast_reg;	/* cleared if trying it has stopped the card */
+	bool nop_proved;
 	char name[64];
 	char description[64];
 	atomic64_t cq_overruns;
