@@ -5,6 +5,7 @@ import argparse
 import dataclasses
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Sequence
 
@@ -31,8 +32,8 @@ def select(names: Sequence[str]) -> list[Row]:
             if not names or any(matches(row, name) for name in names)]
 
 
-def _run_bench(bench: Bench, card: str, driver: str, rows: Sequence[Row],
-               options: argparse.Namespace) -> Measured:
+def _run_bench(rows: Sequence[Row], options: argparse.Namespace, bench: Bench,
+               card: str, driver: str) -> Measured:
     experiments: dict[Experiment, str] = {}
     for row in rows:
         if row.experiment.bench is bench and card in row.cards and \
@@ -66,7 +67,7 @@ def measure(rows: Sequence[Row], options: argparse.Namespace) -> Measured:
     runs = [(bench, card, driver)
             for bench in benches for card in cards for driver in DRIVERS]
     with ThreadPoolExecutor(options.jobs) as pool:
-        parts = pool.map(lambda run: _run_bench(*run, rows, options), runs)
+        parts = pool.map(partial(_run_bench, rows, options), *zip(*runs))
         return {key: found for part in parts for key, found in part.items()}
 
 
