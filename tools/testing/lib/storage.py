@@ -5,13 +5,13 @@ import json
 
 import pytest
 from faults import FAST_REG, NO_BACK_OFF
-from helpers import manual_blocks
+from helpers import MIB, manual_blocks
 
 PACKAGES = ("dbus", "fio", "nfs-common", "nfs-kernel-server", "nvme-cli",
             "open-iscsi", "targetcli-fb")
 storage_hosts = pytest.mark.lab(packages=PACKAGES,
                                 append=f"{FAST_REG} {NO_BACK_OFF}")
-KIB, MIB = 1 << 10, 1 << 20
+KIB = 1 << 10
 DEPTH = 32
 TIMEOUT = 900
 FIO = (f"fio --thread --ioengine=libaio --iodepth={DEPTH} --verify=crc32c "
@@ -64,18 +64,16 @@ class Storage:
         self.client.wait_until(f"test -b /dev/$({self.finding})")
         self.path = f"/dev/{self.client.out(self.finding)}"
 
-    def _fio_command(self, *jobs):
-        """Each job is a dict of fio's options."""
+    def fio(self, *jobs):
+        """Run jobs, each a dict of fio's options, in turn.
+
+        Fail unless each has verified all of its bytes.
+        """
         words = [FIO, f"--filename={self.path}"]
         for number, job in enumerate(jobs):
-            words += [f"--name={number}",
+            words += [f"--name={number}", "--stonewall=1",
                       *(f"--{key}={value}" for key, value in job.items())]
-        return " ".join(words)
-
-    def fio(self, *jobs):
-        """Run jobs in turn. Fail unless each has verified all of its bytes."""
-        output = self.client.out(self._fio_command(
-            *(job | dict(stonewall=1) for job in jobs)), TIMEOUT)
+        output = self.client.out(" ".join(words), TIMEOUT)
         results = json.loads(output[output.index("{"):])["jobs"]
         assert [(result["error"], result["read"]["io_bytes"])
                 for result in results] == [(0, job["size"]) for job in jobs]

@@ -5,9 +5,9 @@ import time
 
 import pytest
 from faults import Card
-from helpers import labs, ping_both_ways
+from helpers import MIB, labs, ping_both_ways
 from kernel_log import KernelLog
-from storage import (KIB, MIB, TIMEOUT, Srp, connected, each_protocol,
+from storage import (KIB, TIMEOUT, Srp, connected, each_protocol,
                      rds_client, rds_server, storage_hosts)
 from tavorlab import wait_for
 

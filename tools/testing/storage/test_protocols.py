@@ -5,10 +5,10 @@ import json
 
 import pytest
 from faults import NO_BACK_OFF
-from helpers import labs
+from helpers import MIB, labs
 from kernel_log import KernelLog
-from storage import (DEPTH, KIB, MIB, PACKAGES, TIMEOUT, Nvme, connected,
-                     each_protocol, rds_client, rds_server, storage_hosts)
+from storage import (DEPTH, KIB, TIMEOUT, Nvme, connected, each_protocol,
+                     rds_client, rds_server, storage_hosts)
 from tavorlab import LabError
 
 pytestmark = storage_hosts
@@ -73,7 +73,7 @@ def test_server_on_mthca(lab, protocol, tavor_only):
 
 
 @pytest.mark.long
-@pytest.mark.lab(packages=PACKAGES, append=NO_BACK_OFF)
+@pytest.mark.lab(append=NO_BACK_OFF)
 @pytest.mark.spoils
 def test_only_the_client_needs_fast_reg(lab, tavor_only):
     """Also shows what troubleshooting.rst quotes, and SRP's global key."""
@@ -105,7 +105,6 @@ def test_modern_server_cannot_serve(lab, tavor_only):
     server.fault("send-invalidate")
     with pytest.raises(LabError, match="ended with status"):
         storage.connect()
-    print(client.dmesg())
     log.wait("Connect command failed")
     server.fault("none")
     storage.connect()
