@@ -67,20 +67,13 @@ static int tavor_resource_register(struct tavor_dev *dev, const char *name, u64 
 	return err;
 }
 
-static u64 tavor_most_host_pages(struct tavor_hmc *hmc, int id)
-{
-	if (id == TAVOR_FIRMWARE_PAGES)
-		return tavor_hmc_host_pages(hmc, id);
-	return tavor_hmc_table_pages(hmc, id);
-}
-
 static int tavor_host_pages_register(struct tavor_dev *dev)
 {
 	u64 most = 0;
 	int id, err;
 
 	for (id = 0; id <= TAVOR_FIRMWARE_PAGES; id++)
-		most += tavor_most_host_pages(&dev->hmc, id);
+		most += tavor_hmc_max_host_pages(&dev->hmc, id);
 	err = tavor_resource_register(dev, "host_pages", most, HOST_PAGES_ID,
 				      DEVLINK_RESOURCE_ID_PARENT_TOP, tavor_resource_all_host_pages,
 				      &dev->hmc);
@@ -88,7 +81,7 @@ static int tavor_host_pages_register(struct tavor_dev *dev)
 	for (id = 0; !err && id <= TAVOR_FIRMWARE_PAGES; id++) {
 		const char *name = id == TAVOR_FIRMWARE_PAGES ? "firmware" : tavor_table_name(id);
 
-		most = tavor_most_host_pages(&dev->hmc, id);
+		most = tavor_hmc_max_host_pages(&dev->hmc, id);
 		if (most)
 			err = tavor_resource_register(dev, name, most, HOST_PAGES_ID + 1 + id,
 						      HOST_PAGES_ID, tavor_resource_host_pages,

@@ -95,6 +95,21 @@ static void tavor_stop_and_unregister(struct tavor_dev *dev)
 	tavor_recovery_cleanup(dev);
 }
 
+static void tavor_dev_init(struct tavor_dev *dev, const struct tavor_chip *chip,
+			   struct device *device)
+{
+	dev->family = chip->family;
+	dev->fw.ops = dev->family->fw;
+	dev->fw.hca_type = chip->hca_type;
+	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
+	dev->pm_notifier.notifier_call = tavor_pm_notify;
+	tavor_health_init(&dev->fw);
+	tavor_hmc_prepare(&dev->hmc);
+	tavor_params_get(&dev->params, device);
+	if (dev->params.fast_reg)
+		dev->verbs.fast_reg = TAVOR_FAST_REG_UNPROVED;
+}
+
 static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
 	const struct tavor_chip *chip = &tavor_chips[id->driver_data];
@@ -112,14 +127,7 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	dev = devlink_priv(devlink);
 	pci_set_drvdata(pdev, dev);
-	dev->family = chip->family;
-	dev->fw.ops = dev->family->fw;
-	dev->fw.hca_type = chip->hca_type;
-	tavor_health_init(&dev->fw);
-	tavor_hmc_prepare(&dev->hmc);
-	tavor_params_get(&dev->params, &pdev->dev);
-	dev->verbs.wants_fast_reg = dev->params.fast_reg;
-	dev->fw.cmd_timeout_ms = &tavor_cmd_timeout_ms;
+	tavor_dev_init(dev, chip, &pdev->dev);
 
 	dev->fw.wq = alloc_workqueue("tavor_%s", WQ_MEM_RECLAIM | WQ_HIGHPRI | WQ_PERCPU, 0,
 				     pci_name(pdev));
@@ -142,15 +150,11 @@ static int tavor_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	/* Before the start, since the card may fail and be reported as soon as it is up. */
 	devlink_register(devlink);
-	dev->pm_notifier.notifier_call = tavor_pm_notify;
 	err = register_pm_notifier(&dev->pm_notifier);
 	if (err)
 		goto err_devlink;
 
 	err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
-	/* The proof of fast registration has stopped the card, so start it without. */
-	if (err && dev->params.fast_reg && !dev->verbs.wants_fast_reg)
-		err = tavor_release_hold(dev, TAVOR_HOLD_UNBOUND);
 	tavor_warn_of_old_firmware(&dev->fw, chip->firmware);
 	if (err)
 		goto err_notifier;

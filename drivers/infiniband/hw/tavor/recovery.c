@@ -25,7 +25,12 @@
 static int tavor_bring_up(struct tavor_dev *dev)
 {
 	struct tavor_recovery *recovery = &dev->recovery;
+	bool proves = dev->verbs.fast_reg == TAVOR_FAST_REG_UNPROVED;
 	int err = tavor_start(dev);
+
+	/* The proof of fast registration has stopped the card, so start it without. */
+	if (err && proves && dev->verbs.fast_reg == TAVOR_FAST_REG_OFF)
+		err = tavor_start(dev);
 
 	recovery->handled = err;
 	recovery->started = jiffies;

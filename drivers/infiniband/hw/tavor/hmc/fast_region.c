@@ -57,17 +57,13 @@ void tavor_fast_region_free(struct tavor_hmc *hmc, struct tavor_region *region)
 static int tavor_fast_region_install(struct tavor_hmc *hmc, const struct tavor_region *region,
 				     u32 pdn)
 {
-	struct tavor_mpt_params params = {
-		.mtt_address = tavor_mtt_address(hmc, &region->run),
-		.key = region->mpt_key,
-		.pdn = pdn,
-		.page_shift = TAVOR_MIN_PAGE_SHIFT,
-	};
+	struct tavor_region_attr attr = { .pdn = pdn, .page_shift = TAVOR_MIN_PAGE_SHIFT };
 	u32 first = tavor_number_index(hmc, TAVOR_ID_MPT, region->number), i;
+	struct tavor_region entry = *region;
 	int err;
 
-	for (i = 0; i < tavor_fast_region_entries(hmc); i++, params.key++) {
-		err = tavor_cmd_sw2hw_mpt(hmc->fw, first + i, &params);
+	for (i = 0; i < tavor_fast_region_entries(hmc); i++, entry.number++, entry.mpt_key++) {
+		err = tavor_region_enable(hmc, &entry, &attr);
 		if (err) {
 			while (i--)
 				tavor_cmd_hw2sw_mpt(hmc->fw, first + i);

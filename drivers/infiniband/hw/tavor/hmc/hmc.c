@@ -224,6 +224,11 @@ u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id)
 	return id == TAVOR_FIRMWARE_PAGES ? hmc->fw->host_pages : atomic_read(&hmc->host_pages[id]);
 }
 
+u32 tavor_hmc_max_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id)
+{
+	return id == TAVOR_FIRMWARE_PAGES ? hmc->fw->host_pages : hmc->max_host_pages[id];
+}
+
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats)
 {
 	tavor_pool_read_stats(&hmc->pool, stats);

@@ -101,6 +101,7 @@ struct tavor_hmc {
 	void *priv;		/* the family's */
 	struct tavor_plan plan;
 	atomic_t host_pages[TAVOR_NUM_TABLES];	/* of 4 KiB, that @ops has put behind each table */
+	u32 max_host_pages[TAVOR_NUM_TABLES];
 	struct tavor_ids ids[TAVOR_NUM_ID_KINDS];
 	unsigned long special_qps;	/* a bit for each one that exists */
 	struct tavor_pool pool;
@@ -132,6 +133,7 @@ void tavor_hmc_disable(struct tavor_hmc *hmc);
 const char *tavor_table_name(enum tavor_table_id id);
 u32 tavor_hmc_used(struct tavor_hmc *hmc, enum tavor_table_id id);
 u32 tavor_hmc_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id);
+u32 tavor_hmc_max_host_pages(struct tavor_hmc *hmc, enum tavor_table_id id);
 void tavor_hmc_read_mtt_stats(struct tavor_hmc *hmc, struct tavor_pool_stats *stats);
 void tavor_hmc_read_capacity(struct tavor_hmc *hmc, struct tavor_hmc_capacity *capacity);
 u64 tavor_hmc_rdb_address(const struct tavor_hmc *hmc, u32 qpn);
@@ -147,15 +149,6 @@ static inline u32 tavor_number_index(const struct tavor_hmc *hmc, enum tavor_id_
 				     u32 number)
 {
 	return tavor_id_index(&hmc->ids[kind], number);
-}
-
-/* The pages of 4 KiB that a table would take if all of it were backed */
-static inline u64 tavor_hmc_table_pages(const struct tavor_hmc *hmc, enum tavor_table_id id)
-{
-	/* Firmware never touches the UAR scratch. */
-	if (id == TAVOR_TABLE_UAR)
-		return 0;
-	return DIV_ROUND_UP_ULL(tavor_table_size(&hmc->plan.tables[id]), SZ_4K);
 }
 
 /* The entries of a table, reserved ones included */

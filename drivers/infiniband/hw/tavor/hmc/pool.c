@@ -18,8 +18,8 @@
 #include <linux/log2.h>
 #include <linux/slab.h>
 
-#include "fw/compat.h"
 #include "fw/buf.h"
+#include "fw/compat.h"
 #include "hmc/pool.h"
 
 static u32 tavor_pool_chunk_size(const struct tavor_pool *pool, u32 i)

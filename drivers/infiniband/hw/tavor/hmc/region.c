@@ -50,8 +50,8 @@ static void tavor_region_free(struct tavor_hmc *hmc, struct tavor_region *region
 		tavor_mtt_free(hmc, &region->run);
 }
 
-static int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region *region,
-			       const struct tavor_region_attr *attr)
+int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region *region,
+			const struct tavor_region_attr *attr)
 {
 	struct tavor_mpt_params params = {
 		.start = attr->start,

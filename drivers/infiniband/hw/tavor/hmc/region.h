@@ -52,7 +52,9 @@ int tavor_queue_memory_alloc(struct tavor_hmc *hmc, struct tavor_queue_memory *m
 			     size_t size, u32 pdn, u32 access);
 void tavor_queue_memory_free(struct tavor_hmc *hmc, struct tavor_queue_memory *memory);
 
-/* These three are only for hmc/ itself. */
+/* These four are only for hmc/ itself. */
+int tavor_region_enable(struct tavor_hmc *hmc, const struct tavor_region *region,
+			const struct tavor_region_attr *attr);
 int tavor_mtt_alloc(struct tavor_hmc *hmc, struct tavor_run *run, u64 pages);
 void tavor_mtt_free(struct tavor_hmc *hmc, const struct tavor_run *run);
 

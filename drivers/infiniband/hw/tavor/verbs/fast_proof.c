@@ -37,6 +37,7 @@ static void tavor_advertise_fast_reg(struct ib_device_attr *attr)
 /* Call when the core has set the device up, and no client has seen it yet. */
 void tavor_fast_reg_start(struct tavor_ibdev *ib)
 {
+	bool unproved = ib->state->fast_reg == TAVOR_FAST_REG_UNPROVED;
 	struct device *dev = ib->fw->dev;
 	int result;
 
@@ -49,18 +50,18 @@ void tavor_fast_reg_start(struct tavor_ibdev *ib)
 		ib->fast = tavor_fast_reg_create(ib->hmc);
 		result = ib->fast ? 0 : -ENOMEM;
 	}
-	if (!result && !ib->state->nop_proved)
+	if (!result && unproved)
 		result = tavor_prove_nop(ib);
 	if (!result) {
-		ib->state->nop_proved = true;
+		ib->state->fast_reg = TAVOR_FAST_REG_PROVED;
 		tavor_advertise_fast_reg(&ib->attr);
 		tavor_advertise_fast_reg(&ib->ibdev.attrs);
 		return;
 	}
 
-	if (tavor_failed(ib->fw) && !ib->state->nop_proved) {
+	if (tavor_failed(ib->fw) && unproved) {
 		dev_warn(dev, "no fast registration: the card stopped during the proof\n");
-		ib->state->wants_fast_reg = false;
+		ib->state->fast_reg = TAVOR_FAST_REG_OFF;
 	} else if (result > 0) {
 		dev_warn(dev, "no fast registration: the card refuses a NOP request: %s\n",
 			 ib_wc_status_msg(result));

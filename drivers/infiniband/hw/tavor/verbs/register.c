@@ -17,7 +17,7 @@ static int tavor_enable_driver(struct ib_device *ibdev)
 	struct tavor_ibdev *ib = to_ibdev(ibdev);
 
 	tavor_device_events_enable(ib);
-	if (ib->state->wants_fast_reg)
+	if (ib->state->fast_reg != TAVOR_FAST_REG_OFF)
 		tavor_fast_reg_start(ib);
 	return 0;
 }

@@ -10,10 +10,15 @@ struct tavor_hmc;
 struct tavor_ibdev;
 struct tavor_verbs_ops;
 
+enum tavor_fast_reg_state {
+	TAVOR_FAST_REG_OFF,	/* not asked for, or its proof has stopped the card */
+	TAVOR_FAST_REG_UNPROVED,
+	TAVOR_FAST_REG_PROVED,
+};
+
 /* What the verbs layer keeps across restarts. Starts out zero, but for the first field. */
 struct tavor_verbs_state {
-	bool wants_fast_reg;	/* cleared if trying it has stopped the card */
-	bool nop_proved;
+	enum tavor_fast_reg_state fast_reg;
 	char name[64];
 	char description[64];
 	atomic64_t cq_overruns;

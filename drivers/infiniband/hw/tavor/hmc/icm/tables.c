@@ -56,7 +56,7 @@ static void tavor_icm_unmap(struct tavor_hmc *hmc, enum tavor_table_id id, u32 f
 		tavor_icm_entries_put(hmc->priv, id, first, count);
 }
 
-/* The entries that stay mapped, from before INIT_HCA. Firmware never touches the UAR scratch. */
+/* The entries that stay mapped, from before INIT_HCA. */
 static u32 tavor_icm_permanent_entries(const struct tavor_hmc *hmc, enum tavor_table_id id)
 {
 	const struct tavor_table *table = tavor_hmc_table(hmc, id);
@@ -74,6 +74,17 @@ static u32 tavor_icm_permanent_entries(const struct tavor_hmc *hmc, enum tavor_t
 	default:
 		return table->reserved;
 	}
+}
+
+static void tavor_icm_set_max_host_pages(struct tavor_hmc *hmc)
+{
+	int id;
+
+	for (id = 0; id < TAVOR_NUM_TABLES; id++)
+		hmc->max_host_pages[id] = DIV_ROUND_UP_ULL(tavor_table_size(&hmc->plan.tables[id]),
+							   TAVOR_ICM_PAGE_SIZE);
+	/* Firmware never touches the UAR scratch. */
+	hmc->max_host_pages[TAVOR_TABLE_UAR] = 0;
 }
 
 static void tavor_icm_hmc_cleanup(struct tavor_hmc *hmc)
@@ -99,6 +110,7 @@ static int tavor_icm_hmc_init(struct tavor_hmc *hmc, const struct tavor_request 
 	if (err)
 		goto err_free;
 
+	tavor_icm_set_max_host_pages(hmc);
 	hmc->priv = icm;
 	icm->hmc = hmc;
 	mutex_init(&icm->lock);
