@@ -10,6 +10,7 @@
 #include <linux/rds.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 #include "check.h"
@@ -17,6 +18,8 @@
 #define PORT		4000
 #define LARGEST		(512 << 10)
 #define ODD_OFFSET	77
+/* Short, since a recovery waits until the client gives up and frees its region */
+#define ANSWER_MS	20000
 
 struct offer {
 	uint32_t round;
@@ -24,6 +27,7 @@ struct offer {
 };
 
 static uint8_t buffer[ODD_OFFSET + 2 * LARGEST] __attribute__((aligned(4096)));
+static struct rds_free_mr_args region = { .flags = RDS_RDMA_INVALIDATE };
 static struct sockaddr_in peer;
 static int sock;
 
@@ -136,9 +140,19 @@ static void serve(void)
 	}
 }
 
+static int free_region(void)
+{
+	return setsockopt(sock, SOL_RDS, RDS_FREE_MR, &region, sizeof(region));
+}
+
+/* Closing the socket would not free the region of a device that is leaving. */
+static void free_region_at_exit(void)
+{
+	free_region();
+}
+
 static void offer_once(uint32_t round, uint32_t half)
 {
-	struct rds_free_mr_args region = { .flags = RDS_RDMA_INVALIDATE };
 	struct offer offer = { round, half };
 	uint8_t *bytes = buffer + ODD_OFFSET;
 	struct rds_get_mr_args args = {
@@ -149,11 +163,11 @@ static void offer_once(uint32_t round, uint32_t half)
 	step("round %u, of %u bytes each way", round, half);
 	fill_pattern(bytes, 2 * half, round);
 	send_offer(&offer, RDS_CMSG_RDMA_MAP, &args, sizeof(args));
-	receive(&offer, 0, buffer, 0, PATIENCE_MS);
-	receive(&offer, 0, buffer, 0, PATIENCE_MS);
+	receive(&offer, 0, buffer, 0, ANSWER_MS);
+	receive(&offer, 0, buffer, 0, ANSWER_MS);
 	check_equal(offer.round, round);
 	check_data(bytes + half, half, ~round);
-	must(setsockopt(sock, SOL_RDS, RDS_FREE_MR, &region, sizeof(region)));
+	must(free_region());
 }
 
 static void offer(void)
@@ -163,6 +177,7 @@ static void offer(void)
 	long round;
 
 	open_socket(0);
+	must(atexit(free_region_at_exit));
 	peer = address_of(argument(1), PORT);
 	/* A region needs the connection to be up. */
 	send_offer(&greeting, 0, "", 0);
