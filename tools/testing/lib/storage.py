@@ -89,7 +89,8 @@ class Nfs(Storage):
             mount -t tmpfs export /srv
             rpc.mountd -N 3
             rpc.nfsd -N 3 --grace-time 10 --lease-time 10
-            echo Y >/proc/fs/nfsd/v4_end_grace""")
+            # Newer kernels refuse this short cut, so their clients wait.
+            echo Y >/proc/fs/nfsd/v4_end_grace || true""")
         self.follow_manual(self.server, self.serving)
 
     def connect(self):
