@@ -13,6 +13,7 @@ import re
 import shlex
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import IO, Any, NoReturn, Sequence
@@ -65,7 +66,25 @@ def _describe(path: Path) -> str:
         if name in facts)])
 
 
-def _keep(config: Config, root: Path, record: IO[str], parent: int) -> None:
+def _labs_up() -> list[Path]:
+    return list(filter(_is_up, sorted(cache.directory("up").iterdir())))
+
+
+def _absence(path: Path) -> str:
+    if others := [other.name for other in _labs_up()]:
+        return (f"no lab named {path.name} is up; TAVOR_LAB_NAME can name one "
+                f"of: {', '.join(others)}")
+    return "no lab is up"
+
+
+def _end_when_deleted(record: IO[str], thread: int) -> None:
+    """Without its record, nobody could find the lab."""
+    while os.fstat(record.fileno()).st_nlink:
+        time.sleep(WATCH_SECONDS)
+    signal.pthread_kill(thread, signal.SIGTERM)
+
+
+def _keep(config: Config, root: Path, record: IO[str], parent: int) -> NoReturn:
     """Run the lab until a signal comes or its record is deleted."""
     def leave_terminal() -> None:
         nonlocal parent
@@ -79,6 +98,8 @@ def _keep(config: Config, root: Path, record: IO[str], parent: int) -> None:
         os.write(parent, b"!")
         parent = -1
 
+    threading.Thread(target=_end_when_deleted, daemon=True,
+                     args=(record, threading.get_ident())).start()
     lab = Lab(config, while_gdb_is_awaited=leave_terminal)
     servers = [ssh.listen(lab.logs, number + 1)
                for number in range(config.nodes)]
@@ -88,7 +109,7 @@ def _keep(config: Config, root: Path, record: IO[str], parent: int) -> None:
             ssh.serve(node, server)
         try:
             leave_terminal()
-            while os.fstat(record.fileno()).st_nlink:
+            while True:
                 time.sleep(WATCH_SECONDS)
                 for node in lab:
                     if node.agent.ended:
@@ -99,7 +120,7 @@ def _keep(config: Config, root: Path, record: IO[str], parent: int) -> None:
 
 
 def up(config: Config) -> int:
-    """Returns twice: once the lab is ready, and in its process at the end."""
+    """Returns once the lab is ready, and leaves a child process to keep it."""
     path = _record_path()
     record = open(path, "a")
     try:
@@ -120,7 +141,6 @@ def up(config: Config) -> int:
         os.close(listening)
         _note(record, process=os.getpid())
         _keep(config, root, record, telling)
-        return 0
     os.close(telling)
     record.close()
     try:
@@ -140,8 +160,7 @@ def down() -> int:
     """End the lab, and tell what went wrong in it."""
     path = _record_path()
     if not _is_up(path):
-        say("no lab is up" if path.name == "default"
-            else f"no lab named {path.name} is up")
+        say(_absence(path))
     for number in signal.SIGTERM, signal.SIGKILL:
         if _is_up(path):
             with contextlib.suppress(KeyError, ProcessLookupError, Timeout):
@@ -159,16 +178,17 @@ def down() -> int:
 
 
 def status() -> int:
-    labs = list(filter(_is_up, sorted(cache.directory("up").iterdir())))
-    print("\n".join(map(_describe, labs)) or "no lab is up")
+    print("\n".join(map(_describe, _labs_up())) or "no lab is up")
     return 0
 
 
 def enter(number: int, command: Sequence[str]) -> NoReturn:
     path = _record_path()
     facts = _facts(path)
-    if not _is_up(path) or "logs" not in facts:
-        raise LabError("no lab is up: start one with 'lab up'")
+    if not _is_up(path):
+        raise LabError(_absence(path))
+    if "logs" not in facts:
+        raise LabError("the lab is still being built")
     if not 1 <= number <= facts["nodes"]:
         raise UsageError(f"there is no node {number}: the lab has "
                          f"{facts['nodes']}")

@@ -115,7 +115,9 @@ class Config:
             _check(bool(re.match(r"[\w-]+(=|$)", word)),
                    f"parameter '{word}' is not NAME=VALUE")
         if self.kernel_tree:
-            kernel_tree.check(self.kernel_tree)
+            kernel_tree.check(self.kernel_tree, [
+                *["INFINIBAND_MTHCA"] * ("mthca" in self.drivers),
+                *["INTEL_IOMMU"] * self.iommu])
         check_packages(self.packages)
         _check(not self.share or self.share.is_dir(),
                f"cannot share {self.share}: it is not a folder")

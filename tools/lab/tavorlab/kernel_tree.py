@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """A kernel that the user has built. The lab only reads its folder."""
 
+import os
 import re
 from pathlib import Path
+from typing import Sequence
 
 from . import base, cache, layers
 from .base import Kernel
@@ -17,16 +19,28 @@ NEEDED = ("X86_64 MODULES BLK_DEV_INITRD DEVTMPFS TMPFS DEBUG_FS TRACING "
           "SERIAL_8250_CONSOLE VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS "
           "OVERLAY_FS INFINIBAND_USER_MAD INFINIBAND_USER_ACCESS "
           "INFINIBAND_ADDR_TRANS INFINIBAND_IPOIB").split()
+#: Built in, these would take the cards before the lab has loaded its driver.
+DRIVERS = ("INFINIBAND_MTHCA", "INFINIBAND_TAVOR")
 
 
-def check(tree: Path) -> None:
-    for name in PRODUCTS:
-        if not (tree / name).is_file():
-            raise UsageError(f"{tree} is not a built kernel: it has no {name}")
-    enabled = re.findall(r"^CONFIG_(\w+)=[ym]$", (tree / ".config").read_text(),
-                         re.MULTILINE)
-    if missing := [f"CONFIG_{name}" for name in NEEDED if name not in enabled]:
+def check(tree: Path, also_needed: Sequence[str]) -> None:
+    def need(files: Sequence[Path]) -> None:
+        for file in files:
+            if not file.is_file():
+                raise UsageError(f"{tree} is not a built kernel: it has no "
+                                 f"{os.path.relpath(file, tree)}")
+
+    need([tree / name for name in PRODUCTS])
+    options = dict(re.findall(r"^CONFIG_(\w+)=([ym])$",
+                              (tree / ".config").read_text(), re.MULTILINE))
+    if missing := [f"CONFIG_{name}" for name in (*NEEDED, *also_needed)
+                   if name not in options]:
         raise UsageError(f"the kernel in {tree} lacks {', '.join(missing)}")
+    for name in DRIVERS:
+        if options.get(name) == "y":
+            raise UsageError(f"the kernel in {tree} has CONFIG_{name} built "
+                             "in, so the lab cannot choose the driver")
+    need(modules(tree))
 
 
 def modules(tree: Path) -> list[Path]:

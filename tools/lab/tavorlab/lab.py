@@ -71,6 +71,9 @@ class Lab:
             self.stop()
             raise type(error)("\n".join([str(error), *problems])) from None
         except BaseException:
+            # Under gdb, this is how a session with a faulty probe ends.
+            for problem in self.problems() if self.config.gdb else ():
+                say(problem)
             self.stop()
             raise
 

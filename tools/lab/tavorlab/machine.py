@@ -233,8 +233,11 @@ def _kernel_line(config: Config, node: int) -> str:
     optional = {DEBUG_WORDS: config.kernel == "debug",
                 "intel_iommu=on iommu.strict=1": config.iommu,
                 "LAB_SHARE=1": config.share, "LAB_SYSTEMD=1": config.systemd}
+    # udev loads the driver before the lab can, and modprobe looks here.
+    parameters = [f"ib_{config.drivers[node - 1]}.{word}"
+                  for word in config.parameters.split() if config.systemd]
     return " ".join([KERNEL_WORDS, f"tsc_early_khz={_tsc_khz(config)}",
-                     f"LAB_NODE={node}", config.append,
+                     f"LAB_NODE={node}", *parameters, config.append,
                      *(words for words, on in optional.items() if on)])
 
 

@@ -84,6 +84,14 @@ def test_nodes_are_ready_and_stay_up(tmp_path, driver):
 
 
 @pytest.mark.long
+def test_parameter_reaches_the_driver_that_udev_loads():
+    result = lab_command("run", "--nodes", "1", "--systemd", "--driver", "mthca",
+                         "--param", "num_qp=4096", "--", "cat",
+                         "/sys/module/ib_mthca/parameters/num_qp")
+    assert (result.returncode, result.stdout) == (0, "4096\n"), result.stderr
+
+
+@pytest.mark.long
 def test_timeout():
     result = lab_command("run", *BARE, "--timeout", "1", "--", "sleep", "99")
     assert result.returncode == 124 and "timed out after 1 s" in result.stderr

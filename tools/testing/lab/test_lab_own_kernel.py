@@ -20,13 +20,20 @@ def tree():
     return base.kernel("debug").mounts["/opt/debug"] / "build"
 
 
-def test_tree_that_cannot_start_a_node_is_refused(tree, tmp_path):
+@pytest.mark.parametrize("old, new, options, message", [
+    ("9P_FS=y", "", "", "lacks CONFIG_9P_FS\n"),
+    ("INTEL_IOMMU=y", "", "--iommu", "lacks CONFIG_INTEL_IOMMU\n"),
+    ("MTHCA=m", "", "--driver mthca", "lacks CONFIG_INFINIBAND_MTHCA\n"),
+    ("MTHCA=m", "MTHCA=y", "", "has CONFIG_INFINIBAND_MTHCA built in"),
+    ("", "", "", ".ko\n")])
+def test_tree_that_cannot_serve_is_refused(tree, tmp_path, old, new, options,
+                                           message):
     for name in ("arch", "include", "Module.symvers", "modules.order"):
         (tmp_path / name).symlink_to(tree / name)
     (tmp_path / ".config").write_text(
-        (tree / ".config").read_text().replace("CONFIG_9P_FS=y", ""))
-    result = lab_command("up", "--kernel-tree", tmp_path)
-    assert result.returncode == 2 and "lacks CONFIG_9P_FS\n" in result.stderr
+        (tree / ".config").read_text().replace(old, new))
+    result = lab_command("up", "--kernel-tree", tmp_path, *options.split())
+    assert result.returncode == 2 and message in result.stderr
 
 
 @pytest.mark.long

@@ -27,10 +27,10 @@ def check_gone(started):
     wait_for(lambda: not any(map(is_running, started)), "their end", 30)
     assert not lab_facts()
     result = lab_command("ssh", "1", "true")
-    assert result.returncode == 1 and "no lab is up" in result.stderr
+    assert result.returncode == 1 and "no lab " in result.stderr
 
 
-def test_up_ssh_and_down():
+def test_up_ssh_and_down(own_lab_name):
     """All of it without privilege."""
     def lab(*arguments, **options):
         return lab_command(*UNPRIVILEGED, LAB, *arguments, program="unshare",
@@ -50,6 +50,9 @@ def test_up_ssh_and_down():
     assert result.stdout == data
     result = lab("ssh", "node1", "--", "wc", "-c", "/tmp/kept;", "labctl stats")
     assert result.stdout.startswith(f"{len(data)} /tmp/kept\ncommands 0\n")
+    assert lab("ssh", "1", "printenv OMPI_ALLOW_RUN_AS_ROOT").stdout == "1\n"
+    result = lab("down", env=os.environ | {"TAVOR_LAB_NAME": "mistyped"})
+    assert own_lab_name in result.stderr
     result = lab("ssh", "2")
     assert result.returncode == 2 and "there is no node 2" in result.stderr
 
@@ -103,6 +106,23 @@ def test_lab_can_always_be_ended(mishap, own_lab_name, tmp_path):
             shutil.rmtree(tmp_path / "clone")
         assert lab_command("down").returncode == 0
     check_gone(started)
+
+
+@pytest.mark.long
+def test_lab_that_waits_for_gdb_ends_with_its_cache(own_lab_name):
+    lab_up("--nodes", "1", "--gdb")
+    started = processes()
+    (cache.directory("up") / own_lab_name).unlink()
+    check_gone(started)
+
+
+@pytest.mark.long
+def test_warning_is_reported_while_gdb_holds_the_node():
+    lab_up("--nodes", "1", "--gdb")
+    with open(f"{lab_facts()['logs']}/node1.console", "a") as console:
+        console.write("[ 9.0] WARNING: CPU: 0 PID: 1 at nowhere\n")
+    result = lab_command("down")
+    assert result.returncode == 1 and "the kernel warned" in result.stderr
 
 
 @pytest.mark.long

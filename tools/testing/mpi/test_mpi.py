@@ -45,8 +45,7 @@ def run_job(lab, command):
     for node in lab:
         node.run("cat >/tmp/job && chmod +x /tmp/job", stdin=program)
     before = counts()
-    output = lab[1].out("export OMPI_ALLOW_RUN_AS_ROOT{,_CONFIRM}=1; cd /tmp; "
-                        + command, 600)
+    output = lab[1].out(f"cd /tmp; {command}", 600)
     assert sorted(re.findall("^rank .*", output, re.MULTILINE)) == [
         f"rank {node.number - 1} of 4 is right on node{node.number}"
         for node in lab], output

@@ -96,8 +96,8 @@ def hosts(build_switch):
 def test_directed_route_through_two_switches(build_switch):
     left, right = socket.socketpair()
     (host,), _ = build_switch({1: None, 5: left}), build_switch({7: right})
-    while word(host.ask(GET, PORT_INFO, 5), 32) >> 24 & 15 != 2:
-        pass
+    wait_for(lambda: word(host.ask(GET, PORT_INFO, 5), 32) >> 24 & 15 == 2,
+             "the link")
     assert host.ask(GET, NODE_INFO)[36] == 1
     assert host.ask(GET, NODE_INFO, path=b"\1\5")[36] == 7
 
@@ -121,6 +121,22 @@ def test_link_trap_is_repeated_until_repressed(hosts):
     manager.send(management(trap[:3] + bytes([REPRESS]) + trap[4:], OWN_LID))
     threading.Timer(1.5, hosts[2].send, [datagram(1, 7)]).start()
     assert word(manager.receive(), 0) == 7
+
+
+def test_each_dropped_packet_is_counted(hosts):
+    def errors(port):
+        """Malformed, without a route, discarded, and badly directed"""
+        query = box({0: 0x01040100 | GET, 16: 0x12 << 16, 64: port << 16}, 256)
+        hosts[0].send(frame(0, 0, packet(0x64, words(0x80010000, 1) + query,
+                                         qpn=1, dlid=OWN_LID, slid=1)))
+        return struct.unpack_from(">H2xHH6xH", hosts[0].receive(), 64 + 8)
+
+    hosts[0].ask(SET, PORT_INFO, 0, box({16: OWN_LID << 16}, 64))
+    hosts[0].ask(SET, UNICAST, 0, bytes([255, 1, 5, *[255] * 6, 0]))
+    hosts[0].send(frame(0, 0, bytes(3)) + 2 * datagram(4) + 3 * datagram(2) +
+                  4 * management(directed(GET, NODE_INFO, path=b"\1\x63")))
+    assert errors(1) == (1, 2, 0, 4)
+    assert errors(5) == (0, 0, 3, 0)
 
 
 def flood(sender, dlid, ending=b""):
