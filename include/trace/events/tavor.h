@@ -7,65 +7,63 @@
 #define _TRACE_TAVOR_H
 
 #include <linux/device.h>
+#include <linux/tavor/event.h>
 #include <linux/tavor/names.h>
 #include <linux/tracepoint.h>
 
+/* Fields hold names and not codes, since users' filters and scripts go by the names. */
 #define TAVOR_TRACE_NAME	36
-/* In place of the status of a command that the card never answered */
-#define TAVOR_TRACE_NO_STATUS	0x100
 
 TRACE_EVENT(tavor_cmd_start,
 	    TP_PROTO(const struct device *dev, u16 opcode, u8 op_mod, u32 modifier),
 	    TP_ARGS(dev, opcode, op_mod, modifier),
 	    TP_STRUCT__entry(__array(char, device, TAVOR_TRACE_NAME)
+			     __array(char, opcode, TAVOR_TRACE_NAME)
 			     __field(u32, modifier)
-			     __field(u16, opcode)
 			     __field(u8, op_mod)),
 	    TP_fast_assign(strscpy(__entry->device, dev_name(dev), TAVOR_TRACE_NAME);
-			   __entry->opcode = opcode;
+			   strscpy(__entry->opcode, tavor_opcode_name(opcode), TAVOR_TRACE_NAME);
 			   __entry->modifier = modifier;
 			   __entry->op_mod = op_mod;),
-	    TP_printk("%s %s op_mod=%u modifier=%#x", __entry->device,
-		      __print_symbolic(__entry->opcode, TAVOR_OPCODE_NAMES),
+	    TP_printk("%s %s op_mod=%u modifier=%#x", __entry->device, __entry->opcode,
 		      __entry->op_mod, __entry->modifier)
 );
 
 TRACE_EVENT(tavor_cmd_done,
-	    TP_PROTO(const struct device *dev, u16 opcode, u16 status, int err),
+	    TP_PROTO(const struct device *dev, u16 opcode, u8 status, int err),
 	    TP_ARGS(dev, opcode, status, err),
 	    TP_STRUCT__entry(__array(char, device, TAVOR_TRACE_NAME)
-			     __field(u16, opcode)
-			     __field(u16, status)
+			     __array(char, opcode, TAVOR_TRACE_NAME)
+			     __array(char, status, TAVOR_TRACE_NAME)
 			     __field(int, err)),
 	    TP_fast_assign(strscpy(__entry->device, dev_name(dev), TAVOR_TRACE_NAME);
-			   __entry->opcode = opcode;
-			   __entry->status = status;
+			   strscpy(__entry->opcode, tavor_opcode_name(opcode), TAVOR_TRACE_NAME);
+			   strscpy(__entry->status,
+				   err && !status ? "NONE" : tavor_status_name(status),
+				   TAVOR_TRACE_NAME);
 			   __entry->err = err;),
-	    TP_printk("%s %s status=%s err=%d", __entry->device,
-		      __print_symbolic(__entry->opcode, TAVOR_OPCODE_NAMES),
-		      __print_symbolic(__entry->status, TAVOR_STATUS_NAMES,
-				       { TAVOR_TRACE_NO_STATUS, "NONE" }),
-		      __entry->err)
+	    TP_printk("%s %s status=%s err=%d", __entry->device, __entry->opcode,
+		      __entry->status, __entry->err)
 );
 
 TRACE_EVENT(tavor_event,
 	    TP_PROTO(const struct device *dev, u32 eqn, const struct tavor_eqe *eqe),
 	    TP_ARGS(dev, eqn, eqe),
 	    TP_STRUCT__entry(__array(char, device, TAVOR_TRACE_NAME)
+			     __array(char, type, TAVOR_TRACE_NAME)
 			     __field(u32, eqn)
 			     __field(u32, object)
 			     __field(u32, detail)
-			     __field(u8, type)
 			     __field(u8, subtype)),
 	    TP_fast_assign(strscpy(__entry->device, dev_name(dev), TAVOR_TRACE_NAME);
-			   __entry->type = eqe->type;
+			   strscpy(__entry->type, tavor_event_name(eqe->type), TAVOR_TRACE_NAME);
 			   __entry->eqn = eqn;
 			   __entry->object = be32_to_cpu(eqe->object);
 			   __entry->detail = be32_to_cpu(eqe->detail);
 			   __entry->subtype = eqe->subtype;),
 	    TP_printk("%s %s eq=%u subtype=%u object=%#x detail=%#x", __entry->device,
-		      __print_symbolic(__entry->type, TAVOR_EVENT_NAMES),
-		      __entry->eqn, __entry->subtype, __entry->object, __entry->detail)
+		      __entry->type, __entry->eqn, __entry->subtype, __entry->object,
+		      __entry->detail)
 );
 
 TRACE_EVENT(tavor_qp_transition,

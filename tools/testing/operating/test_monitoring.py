@@ -137,15 +137,26 @@ def test_tracepoints_give_names(node):
             "tavor_hmc_alloc: mtt .* count=4 err=0",
             f"tavor_hmc_free: qp first={qpn:#x} count=1 err=0"):
         assert re.search(f"^{expected}", trace, re.MULTILINE), expected
-    # A code without a name is printed as a number.
-    assert not re.search(r"^tavor_(cmd_\w+|event): 0x|status=0x", trace,
-                         re.MULTILINE)
+    assert "UNKNOWN" not in trace
+
+
+@pytest.mark.parametrize("event, field, name", [
+    ("tavor_cmd_start", "opcode", "RST2INIT_QP"),
+    ("tavor_cmd_done", "opcode", "RST2INIT_QP"),
+    ("tavor_cmd_done", "status", "OK"), ("tavor_event", "type", "COMMAND_DONE")])
+def test_tracepoints_are_filtered_by_name(node, event, field, name):
+    path = f"{TRACING}/events/tavor/{event}/filter"
+    node.run(f"""echo '{field} == "{name}"' >{path}""")
+    with tracing(node, f"tavor:{event}") as lines, waiting_server(node):
+        pass
+    node.run(f"echo 0 >{path}")
+    assert lines and all(name in line for line in lines)
 
 
 @pytest.mark.lab(kernel="6.12")
 def test_tracepoints_cost_nothing_while_off(lab, node):
     """Not even the names are looked up. The debug kernel has no kprobes."""
-    lookups = {"ib_wc_status_msg"}
+    lookups = {"ib_wc_status_msg", "tavor_opcode_name", "tavor_event_name"}
 
     def seen(*events):
         with tracing(node, "kprobes:*", *events) as lines:

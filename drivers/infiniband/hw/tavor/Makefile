@@ -15,7 +15,7 @@ ib_tavor-y += $(addprefix hmc/ddr/, tables.o plan.o av.o)
 ib_tavor-y += $(addprefix hmc/icm/, tables.o plan.o chunks.o records.o)
 
 ib_tavor-y += $(addprefix fw/, pci.o reset.o health.o cmdq.o caps.o cmd_device.o cmd_object.o \
-	cmd_qp.o address.o eq.o irq.o uar.o buf.o)
+	cmd_qp.o address.o eq.o irq.o uar.o buf.o names.o)
 ib_tavor-y += $(addprefix fw/ddr/, ops.o boot.o cmd.o eq.o)
 ib_tavor-y += $(addprefix fw/icm/, ops.o boot.o caps.o map.o cmd.o eq.o)
 

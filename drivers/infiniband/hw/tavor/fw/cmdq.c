@@ -27,27 +27,6 @@
 #define HCR_POLL_US	50
 #define EQ_POLL_JIFFIES	(HZ / 5)
 
-static const struct trace_print_flags tavor_opcode_names[] = { TAVOR_OPCODE_NAMES, {} };
-static const struct trace_print_flags tavor_status_names[] = { TAVOR_STATUS_NAMES, {} };
-
-/* For the kernel log, where __print_symbolic() is not available */
-static const char *tavor_code_name(const struct trace_print_flags *names, u32 code)
-{
-	while (names->name && names->mask != code)
-		names++;
-	return names->name ?: "UNKNOWN";
-}
-
-static const char *tavor_opcode_name(u16 opcode)
-{
-	return tavor_code_name(tavor_opcode_names, opcode);
-}
-
-static const char *tavor_status_name(u8 status)
-{
-	return tavor_code_name(tavor_status_names, status);
-}
-
 static int tavor_status_to_errno(u8 status)
 {
 	switch (status) {
@@ -337,8 +316,7 @@ int tavor_cmd_exec(struct tavor_fw *fw, struct tavor_cmd *cmd)
 	if (!err && cmd->out)
 		memcpy(cmd->out, slot->out.cpu, cmd->out_size);
 
-	trace_tavor_cmd_done(fw->dev, cmd->opcode,
-			     err && !cmd->status ? TAVOR_TRACE_NO_STATUS : cmd->status, err);
+	trace_tavor_cmd_done(fw->dev, cmd->opcode, cmd->status, err);
 	tavor_cmdq_put_slot(cmdq, slot);
 
 	if (cmd->status)
