@@ -46,6 +46,7 @@ struct tavor_wqe_head {
 #define TAVOR_MLX_DLID			GENMASK(31, 16)
 };
 
+/* On a mem-free card, the address vector itself takes the place of all before qpn. */
 struct tavor_wqe_datagram {
 	__be32 reserved0;
 	__be32 av_key;
@@ -74,7 +75,7 @@ struct tavor_wqe_data {
 #define TAVOR_DATA_LENGTH		GENMASK(30, 0)	/* 0 means the most */
 #define TAVOR_MAX_MESSAGE		BIT(31)
 	__be32 key;
-/* With length 0, ends a short scatter list in an SRQ */
+/* With length 0, ends a short scatter list in an SRQ or a mem-free card's receive queue */
 #define TAVOR_KEY_END_OF_LIST		0x100
 	__be64 address;
 };

@@ -23,12 +23,14 @@ PORT_ACTIVE = 4
 #: For the kernel's command line. Tests fail one card many times a minute.
 NO_BACK_OFF = "ib_tavor.relapse_ms=0"
 FAST_REG = "ib_tavor.fast_reg=1"
+#: Lets a device change its namespace.
+OWN_NAMESPACES = "ib_core.netns_mode=0"
 
 # Tests on these machines need not restore the subnet: a test that needs one
-# calls Card.activate(). netns_mode=0 lets a device change its namespace.
+# calls Card.activate().
 # quick_card is the card on which 'make test' runs a test marked every_card.
 one_card = pytest.mark.lab(kernel="debug", nodes=1, memory=768,
-                           append=f"ib_core.netns_mode=0 {NO_BACK_OFF}")
+                           append=f"{OWN_NAMESPACES} {NO_BACK_OFF}")
 # After a bus reset Linux waits for the link of a port faster than 2.5 GT/s, and
 # QEMU's stays down. Only native hot-plug notices a surprise removal.
 two_express_cards = pytest.mark.lab(
@@ -38,7 +40,7 @@ two_express_cards = pytest.mark.lab(
     "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
 two_cpus = pytest.mark.lab(kernel="debug", nodes=1, memory=768, cpus=2,
                            iommu=True, quick_card="6282",
-                           append=f"{NO_BACK_OFF} {FAST_REG}")
+                           append=f"{OWN_NAMESPACES} {NO_BACK_OFF} {FAST_REG}")
 #: For tests of what only mem-free cards have. They share a boot with two_cpus.
 mem_free = pytest.mark.lab(**two_cpus.kwargs, card="id=6282")
 #: The model notices a page that is freed too early once it has been zeroed.

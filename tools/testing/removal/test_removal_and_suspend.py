@@ -3,7 +3,8 @@
 
 import pytest
 from faults import (LEAVE_SECONDS, Card, keep_pinging, on_stock, one_card,
-                    parameters, quiet_card, timed, two_express_cards, two_nodes)
+                    parameters, quiet_card, timed, two_cpus, two_express_cards,
+                    two_nodes)
 from helpers import ping_both_ways
 from kernel_log import KernelLog
 from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
@@ -155,9 +156,12 @@ def test_remove_does_not_wait_out_a_failing_recovery(node, card):
     card.bind()
 
 
-@one_card
+@two_cpus
 def test_move_to_another_namespace_and_back(lab, node, card):
-    """The core restarts its MAD layer, on which the trap agents rest."""
+    """The core restarts its MAD layer, on which the trap agents rest.
+
+    It also enables the driver again, where fast registration is set up.
+    """
     node.run("ip netns add far && ip netns attach home 1 && "
              "rdma dev set mthca0 netns far && "
              "ip netns exec far rdma dev set mthca0 netns home && "
@@ -168,6 +172,7 @@ def test_move_to_another_namespace_and_back(lab, node, card):
     node.run(f"exec 3<>/dev/infiniband/issm{card.kind.ports[-1] - 1}")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
     lab.stop_sm()
+    assert node.out("pgrep -c -f 'R-tavor_[s]'") == "1"
     card.unbind()
     card.check_released()
     card.bind()

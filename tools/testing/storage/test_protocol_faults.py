@@ -99,6 +99,30 @@ def test_fault_under_rds(lab, fault):
     rds_client(client, server, 8).wait(TIMEOUT)
 
 
+@labs(**FAMILIES)
+@pytest.mark.spoils
+def test_reboot_ends_a_recovery_that_rds_holds_up(lab):
+    server, client = lab
+    jobs = rds_server(lab, server), rds_client(client, server, 1 << 30)
+    wait_for_load(client, jobs[1])
+    # The client now waits for an answer, with a region registered.
+    server.run("pkill -STOP rds-rdma; sleep 2")
+    card = Card(client)
+    card.fault("catastrophic")
+    client.wait_until("grep -q cma_remove_one /proc/*/stack")
+    client.run("pkill -KILL rds-rdma; sleep 3; "
+               "grep -q cma_remove_one /proc/*/stack")
+
+    client.run("kexec --load /opt/lab/vmlinuz --initrd /opt/lab/initrd "
+               "--reuse-cmdline")
+    client.start("kexec --exec")
+    client.wait_for_boot(2)
+    assert not card.stats()["bus_master"]
+    client.load("tavor")
+    lab.bring_up()
+    ping_both_ways(lab)
+
+
 @labs(**{name: dict(memory=256, **fields) for name, fields in FAMILIES.items()})
 @each_protocol
 @pytest.mark.spoils

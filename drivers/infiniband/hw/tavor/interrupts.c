@@ -12,7 +12,7 @@ struct tavor_irq_attempt {
 };
 
 /* Shipped drivers have one EQ on each of three MSI-X vectors, and never move an event. */
-static int tavor_prove_beyond_shipped(struct tavor_fw *fw, struct tavor_irq_attempt *attempt)
+static int tavor_prove_extra_eqs(struct tavor_fw *fw, struct tavor_irq_attempt *attempt)
 {
 	int i, err;
 
@@ -66,7 +66,7 @@ static int tavor_try_interrupts(struct tavor_dev *dev, struct tavor_irq_attempt 
 		tavor_no_interrupt_arrives(fw, attempt);
 	if (err)
 		goto err_eqs;
-	err = tavor_prove_beyond_shipped(fw, attempt);
+	err = tavor_prove_extra_eqs(fw, attempt);
 	if (err)
 		goto err_events;
 	return 0;

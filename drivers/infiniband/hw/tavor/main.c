@@ -197,7 +197,7 @@ static void tavor_remove(struct pci_dev *pdev)
 /* The next kernel must find a card that does no DMA and raises no interrupt. */
 static void tavor_shutdown(struct pci_dev *pdev)
 {
-	tavor_hold(pci_get_drvdata(pdev), TAVOR_HOLD_UNBOUND);
+	tavor_hold_for_shutdown(pci_get_drvdata(pdev));
 }
 
 /* For a card that was probed after the PM notifiers had run */

@@ -14,12 +14,17 @@
  * left off.
  */
 
+#include <linux/iopoll.h>
 #include <linux/wait_bit.h>
 
 #include "tavor.h"
 
 #define START_ATTEMPTS	3
 #define MAX_RELAPSES	5
+
+/* How long a shutdown waits for a recovery to give way */
+#define SHUTDOWN_POLL_US	(10 * USEC_PER_MSEC)
+#define SHUTDOWN_WAIT_US	(30 * USEC_PER_SEC)
 
 /* Starts the card. If that works, a later failure is one that needs handling again. */
 static int tavor_bring_up(struct tavor_dev *dev)
@@ -214,6 +219,22 @@ void tavor_hold(struct tavor_dev *dev, enum tavor_hold reason)
 
 	tavor_set_hold(&dev->recovery, reason);
 	devl_lock(devlink);
+	tavor_take_down(dev);
+	devl_unlock(devlink);
+}
+
+/* A recovery may wait for ever for a consumer, and a reboot is then the only way out. */
+void tavor_hold_for_shutdown(struct tavor_dev *dev)
+{
+	struct devlink *devlink = priv_to_devlink(dev);
+	bool locked;
+
+	tavor_set_hold(&dev->recovery, TAVOR_HOLD_UNBOUND);
+	if (readx_poll_timeout(devl_trylock, devlink, locked, locked, SHUTDOWN_POLL_US,
+			       SHUTDOWN_WAIT_US)) {
+		tavor_card_stop(&dev->fw, "the host is shutting down");
+		return;
+	}
 	tavor_take_down(dev);
 	devl_unlock(devlink);
 }

@@ -92,6 +92,7 @@ int tavor_recovery_init(struct tavor_dev *dev);
 void tavor_recovery_quiesce(struct tavor_dev *dev);
 void tavor_recovery_cleanup(struct tavor_dev *dev);
 void tavor_hold(struct tavor_dev *dev, enum tavor_hold reason);
+void tavor_hold_for_shutdown(struct tavor_dev *dev);
 int tavor_release_hold(struct tavor_dev *dev, enum tavor_hold reason);
 void tavor_pci_error_begin(struct tavor_dev *dev);
 void tavor_pci_error_end(struct tavor_dev *dev);

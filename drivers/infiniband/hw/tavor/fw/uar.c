@@ -7,7 +7,7 @@ int tavor_uars_init(struct tavor_fw *fw)
 {
 	struct tavor_uars *uars = &fw->uars;
 
-	/* UAR 1 can ring any queue's doorbell, so no process must ever get it. */
+	/* One is skipped, so that UAR 1, which can ring any queue, never goes to a process. */
 	uars->kernel_index = fw->caps.tables[TAVOR_TABLE_UAR].reserved + 1;
 	uars->kernel_page = pci_iomap_range(fw->pdev, TAVOR_BAR_UAR,
 					    uars->kernel_index * PAGE_SIZE, PAGE_SIZE);

@@ -8,6 +8,9 @@
  * so the first ones are small, and larger ones are added when they are needed. They
  * are given back a few seconds after the objects have gone.
  *
+ * A CQ has one completion event pending at most, unless a process on a mem-free card
+ * forges the sequence numbers in its doorbells. No driver can prevent that.
+ *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
  * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
  * driver each CQ names the one to which that event is mapped.

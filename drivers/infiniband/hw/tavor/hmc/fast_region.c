@@ -16,11 +16,6 @@
 
 #include "hmc/fast_region.h"
 
-static u32 tavor_fast_region_entries(const struct tavor_hmc *hmc)
-{
-	return hmc->ops->key_rotation ? 1 : 2;
-}
-
 static u32 tavor_key_to_word(const struct tavor_hmc *hmc, u32 key)
 {
 	return ror32(key, hmc->ops->key_rotation);
@@ -34,7 +29,7 @@ static u32 tavor_key_to_index(const struct tavor_hmc *hmc, u32 key)
 /* The first MPT index of the fast region that @key would belong to */
 u32 tavor_fast_key_owner(const struct tavor_hmc *hmc, u32 key)
 {
-	return round_down(tavor_key_to_index(hmc, key), tavor_fast_region_entries(hmc));
+	return round_down(tavor_key_to_index(hmc, key), hmc->ops->fast_region_entries);
 }
 
 /* Returns -EOPNOTSUPP if the host cannot store to both the MPT and the MTT. */
@@ -48,7 +43,7 @@ void tavor_fast_region_free(struct tavor_hmc *hmc, struct tavor_region *region)
 {
 	u32 i;
 
-	for (i = 0; i < tavor_fast_region_entries(hmc); i++)
+	for (i = 0; i < hmc->ops->fast_region_entries; i++)
 		tavor_number_free(hmc, TAVOR_ID_MPT, region->number + i);
 	tavor_mtt_free(hmc, &region->run);
 }
@@ -62,7 +57,7 @@ static int tavor_fast_region_install(struct tavor_hmc *hmc, const struct tavor_r
 	struct tavor_region entry = *region;
 	int err;
 
-	for (i = 0; i < tavor_fast_region_entries(hmc); i++, entry.number++, entry.mpt_key++) {
+	for (i = 0; i < hmc->ops->fast_region_entries; i++, entry.number++, entry.mpt_key++) {
 		err = tavor_region_enable(hmc, &entry, &attr);
 		if (err) {
 			while (i--)
@@ -84,7 +79,7 @@ int tavor_fast_region_create(struct tavor_hmc *hmc, struct tavor_region *region,
 	err = tavor_mtt_alloc(hmc, &region->run, pages);
 	if (err)
 		return err;
-	if (tavor_fast_region_entries(hmc) > 1)
+	if (hmc->ops->fast_region_entries > 1)
 		err = tavor_key_pair_alloc(hmc, &region->number);
 	else
 		err = tavor_number_alloc(hmc, TAVOR_ID_MPT, &region->number);
@@ -103,7 +98,7 @@ int tavor_fast_region_create(struct tavor_hmc *hmc, struct tavor_region *region,
 /* The key for a region's new pages, given the one that the consumer has now */
 u32 tavor_fast_region_next_key(const struct tavor_hmc *hmc, struct tavor_region *region, u32 key)
 {
-	if (tavor_fast_region_entries(hmc) == 1)
+	if (hmc->ops->fast_region_entries == 1)
 		return key;
 
 	do {

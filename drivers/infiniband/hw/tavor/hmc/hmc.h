@@ -42,6 +42,7 @@ struct tavor_region;
  * @write_mtt: stores the bus addresses of pages in the MTT entries from an address on
  * @make_key: sets both forms of a region's key, from its number
  * @key_rotation: a key is the word in its MPT entry, rotated left by this much
+ * @fast_region_entries: how many MPT entries a fast region takes: 1 or 2
  * @expose_mpt: readies the two below; NULL if they always work. See tavor_fast_regions_enable().
  * @store_mpt: rewrites an invalid MPT entry up to its local key, and makes it valid
  * @invalidate_mpt: makes an MPT entry invalid
@@ -56,6 +57,7 @@ struct tavor_hmc_ops {
 	int (*write_mtt)(struct tavor_hmc *hmc, u64 address, const u64 *pages, u32 count);
 	void (*make_key)(struct tavor_hmc *hmc, struct tavor_region *region);
 	u32 key_rotation;
+	u32 fast_region_entries;
 	int (*expose_mpt)(struct tavor_hmc *hmc);
 	void (*store_mpt)(struct tavor_hmc *hmc, u32 index, const struct tavor_mpt_entry *entry);
 	void (*invalidate_mpt)(struct tavor_hmc *hmc, u32 index);

@@ -11,7 +11,8 @@
  *
  * Peers outlast a restart of the card, and so do the numbers that they hold. QP
  * numbers therefore go on from the upper bits that the last start had reached. A
- * key's upper bits are random, so that one key does not give the next away.
+ * new region's key has random upper bits, so that it does not give the next one away.
+ * The keys of one fast region do follow each other, as on any card.
  *
  * The indexes in use are a bitmap. A cyclic IDA would allocate and free a node
  * for nearly every number, which costs more than all the rest of creating an
@@ -82,7 +83,7 @@ static u32 tavor_id_number(const struct tavor_ids *ids, u32 index)
 	return (ids->generations[index] * ids->count + index) & ids->number_mask;
 }
 
-/* Never the index's last number, whose lowest upper bits @generations holds for this purpose */
+/* Draws upper bits unlike the index's previous ones, whose low byte @generations remembers. */
 static u32 tavor_id_random_number(struct tavor_ids *ids, u32 index)
 {
 	u32 number;

@@ -215,7 +215,7 @@ static void tavor_explain_misfit(struct tavor_fw *fw, const struct tavor_request
 		refused, mib, memory, fitting);
 }
 
-/* Has @make fill in @plan, and logs a disappointment. The card has @size bytes of @memory. */
+/* Has @make fill in @plan for @size bytes of @memory. Logs if tables shrink or do not fit. */
 int tavor_plan_fit(struct tavor_fw *fw, const struct tavor_request *request,
 		   struct tavor_plan *plan, tavor_plan_fn *make, u64 size, const char *memory)
 {

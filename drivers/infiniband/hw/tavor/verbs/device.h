@@ -40,7 +40,7 @@ struct tavor_wqe_head;
  * @cq_ack_event: lets a CQ that has raised a completion event be armed again
  * @cq_resized_ci: the consumer index after a resize, given how many entries wait to be polled
  *
- * The core calls the fast paths directly, and those call none of the other members.
+ * The core calls the fast paths directly. Of those, only fast registration calls back here.
  */
 struct tavor_verbs_ops {
 	const struct ib_device_ops *device_ops;
@@ -103,6 +103,7 @@ struct tavor_ibdev {
 	struct tavor_listener listener;
 	struct tavor_flush flush;
 	struct tavor_fast_reg *fast;	/* NULL unless the device offers fast registration */
+	bool fast_reg_tried;
 
 	/* For event handlers, by table index. tavor_object_hide() removes an entry safely. */
 	struct xarray qps;

@@ -10,6 +10,9 @@
  * armed it writes an event and interrupts, and the consumer's handler polls.
  * Polling finds the queue by the CQE's QP number, checks that the WQE is
  * outstanding, and frees it along with the unsignalled ones before it.
+ *
+ * A request that the inline loop cannot build, such as a registration, leaves it
+ * for tavor_post_send_rest(), which hands the rest of the chain to the QP's gate.
  */
 #ifndef _TAVOR_VERBS_POST_SEND_H
 #define _TAVOR_VERBS_POST_SEND_H

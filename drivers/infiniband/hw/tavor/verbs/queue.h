@@ -9,7 +9,8 @@
 /**
  * DOC: Locking
  *
- * From the outside in: the devlink lock, which orders starts and stops; a QP's
+ * From the outside in: the devlink lock, which orders starts and stops; the
+ * semaphore that limits processes' modifications of QPs and SRQs; a QP's
  * mutex; a CQ's resize mutex, a port's mutex or the multicast mutex; the EQ pool's
  * mutex; the translation pool's, the ICM mutex or that of a process's doorbell
  * pages; a command slot; the command register's mutex. Only spinlocks are taken
@@ -22,8 +23,8 @@
  * posting. A CQ's lock covers polling, arming and the tail of each queue
  * that completes on it, and comes before an SRQ's lock. On a QP's own queues,
  * posting and polling share no lock. Only a QP's reset takes the queue's lock
- * under the CQ's. The flush's spinlock, which guards its lists, and that of fast
- * registration are the innermost.
+ * under the CQ's. The flush's spinlock, which guards its lists, that of fast
+ * registration, and on 32-bit hosts that of the doorbells are the innermost.
  */
 
 /*

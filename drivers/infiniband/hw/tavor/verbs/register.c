@@ -11,14 +11,18 @@
 static_assert(sizeof_field(struct tavor_verbs_state, name) == IB_DEVICE_NAME_MAX);
 static_assert(sizeof_field(struct tavor_verbs_state, description) == IB_DEVICE_NODE_DESC_MAX);
 
-/* Runs before the core's clients hear of the device, and so before any port can come up. */
+/*
+ * Runs before the core's clients hear of the device, and so before any port can
+ * come up. It runs again after each move to another namespace.
+ */
 static int tavor_enable_driver(struct ib_device *ibdev)
 {
 	struct tavor_ibdev *ib = to_ibdev(ibdev);
 
 	tavor_device_events_enable(ib);
-	if (ib->state->fast_reg != TAVOR_FAST_REG_OFF)
+	if (ib->state->fast_reg != TAVOR_FAST_REG_OFF && !ib->fast_reg_tried)
 		tavor_fast_reg_start(ib);
+	ib->fast_reg_tried = true;
 	return 0;
 }
 

@@ -133,6 +133,7 @@ const struct tavor_hmc_ops tavor_ddr_hmc_ops = {
 	.cleanup = tavor_ddr_hmc_cleanup,
 	.write_mtt = tavor_ddr_write_mtt,
 	.make_key = tavor_ddr_make_key,
+	.fast_region_entries = 2,
 	.expose_mpt = tavor_ddr_expose_mpt,
 	.store_mpt = tavor_ddr_store_mpt,
 	.invalidate_mpt = tavor_ddr_invalidate_mpt,

@@ -206,6 +206,7 @@ const struct tavor_hmc_ops tavor_icm_hmc_ops = {
 	.write_mtt = tavor_icm_write_mtt,
 	.make_key = tavor_icm_make_key,
 	.key_rotation = TAVOR_KEY_ROTATION,
+	.fast_region_entries = 1,
 	.store_mpt = tavor_icm_store_mpt,
 	.invalidate_mpt = tavor_icm_invalidate_mpt,
 	/* ib_mthca aligns each run, and no other driver has used this family's MTT. */

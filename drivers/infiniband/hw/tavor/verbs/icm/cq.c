@@ -41,7 +41,7 @@ static noinline enum tavor_cqe_outcome tavor_icm_error_cqe(struct tavor_cq *cq,
 {
 	struct tavor_wq *wq = tavor_cqe_wq(cq, cqe, tavor_cqe_is_send(cqe));
 
-	/* Firmware 1.0.800 and 5.1.400 put a receive ring's last slot before its first. */
+	/* Firmware 1.0.800 and 5.1.400 report a receive ring's last WQE at a negative address. */
 	if ((s32)be32_to_cpu(cqe->wqe) < 0 && !wq->is_sq && tavor_wq_busy(wq))
 		cqe->wqe = wq->slots[wq->mask].address;
 	return tavor_complete_error(wq, cqe, wc) ? TAVOR_CQE_COMPLETED : TAVOR_CQE_STRAY;

@@ -10,7 +10,7 @@
 /* A page of a process's doorbell records */
 struct tavor_icm_user_page {
 	struct ib_umem *umem;	/* NULL if the page is not mapped */
-	u64 records;		/* all that were taken, but for failed creations */
+	u64 records;		/* ever taken; only a failed create gives one back */
 };
 
 struct tavor_icm_ucontext {
