@@ -79,7 +79,9 @@ def test_fault_under_load(lab, protocol, fault):
                           "iflag=direct", TIMEOUT)
     else:
         assert not result.status
-    storage.fio(KEPT | dict(rw="read"), AFTERWARDS)
+    # In two runs: fio replaces a file that is too short for any job of a run.
+    storage.fio(KEPT | dict(rw="read"))
+    storage.fio(AFTERWARDS)
     storage.disconnect()
 
 
