@@ -11,6 +11,10 @@ from tavorlab import wait_for
 
 pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_card]
 
+#: Each QP and CQ takes a doorbell record from both ends of a process's 64 pages.
+#: libmthca leaves a gap between those, and the program has a few queues already.
+MEM_FREE_QUEUES = 31 * 512 - 8
+
 
 def burst(node, case, qps, events_each):
     """Return how many QPs took part. The EQs must hold all their events."""
@@ -39,7 +43,7 @@ def burst(node, case, qps, events_each):
 @pytest.mark.parametrize("qps", [9000, *in_long_run(0)])
 def test_job_on_an_srq_loses_its_peer(node, qps):
     """0 is all that are left, or that a process has doorbell records for."""
-    most = 16000 if node.kind().mem_free else 64500
+    most = MEM_FREE_QUEUES if node.kind().mem_free else 64500
     assert burst(node, "peer_is_lost", qps, 1) >= (qps or most)
 
 
@@ -47,6 +51,5 @@ def test_job_on_an_srq_loses_its_peer(node, qps):
 def test_armed_cqs_overrun(node, qps):
     """Each has a completion event and an error, and its QP fails."""
     if node.kind().mem_free:
-        # With its CQ, each takes four of the process's 32,768 records.
-        qps = min(qps, 8000)
+        qps = min(qps, MEM_FREE_QUEUES // 2)
     assert burst(node, "cqs_overrun", qps, 3) == qps
