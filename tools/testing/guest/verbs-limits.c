@@ -132,6 +132,9 @@ static void deepest_queues(void)
 		pair_restart((struct pair) { sender, receiver });
 		for (int i = 0; i < count; i++)
 			post_recv(receiver, 0, 0, posted++);
+		/* A mem-free card's SRQ is rounded up. */
+		for (uint32_t i = count; shared && i < init.attr.max_wr; i++)
+			post_recv(receiver, 0, 0, 0);
 		check(try_recv(receiver, 0, 0, 0));
 		for (int i = 0; i < count; i++)
 			post_send(sender, IBV_WR_SEND, 0, 0, i);
