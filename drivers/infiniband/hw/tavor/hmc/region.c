@@ -112,6 +112,9 @@ void tavor_page_writer_flush(struct tavor_page_writer *writer)
 	u32 count = writer->next - writer->batch;
 
 	writer->written += count;
+	/* A stopped card was never told to let go of these entries' last region. */
+	if (tavor_failed(hmc->fw))
+		writer->err = -EIO;
 	/* A page too many would land in another region's run. The commit refuses it. */
 	if (!writer->err && writer->written <= writer->pages)
 		writer->err = hmc->ops->write_mtt(hmc, writer->address, writer->batch, count);
