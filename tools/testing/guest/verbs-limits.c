@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "endpoint.h"
 
@@ -115,35 +116,31 @@ static void deepest_queues(void)
 {
 	struct ibv_srq_init_attr init = { .attr = { limits->max_srq_wr, 1, 0 } };
 	struct ibv_cq *cq = must_get(ibv_create_cq(device->context, limits->max_cqe, NULL, NULL, 0));
+	struct ibv_srq *srq = must_get(ibv_create_srq(device->pd, &init));
 	struct endpoint *sender, *receiver;
 	int depth = limits->max_qp_wr, posted = 0;
 
 	sender = endpoint_open(device, (struct shape) { .depth = depth });
-	receiver = endpoint_open(device, (struct shape) { .depth = depth, .cq = cq });
-	for (int shared = 0; shared <= 1; shared++) {
-		int count = shared ? limits->max_srq_wr : depth;
+	for (int round = 0; posted < limits->max_cqe; round++) {
+		bool shared = round == 1;
+		/* A mem-free card's SRQ is rounded up, beyond what one sender can fill. */
+		int room = shared ? (int)init.attr.max_wr : depth;
+		int count = MIN(MIN(room, depth), limits->max_cqe - posted);
 
-		step("shared %d", shared);
-		if (shared)
-			receiver = endpoint_open(device, (struct shape) {
-				.cq = cq, .srq = must_get(ibv_create_srq(device->pd, &init)) });
+		step("round %d", round);
+		receiver = endpoint_open(device, (struct shape) {
+			.cq = cq, .depth = shared ? 0 : depth, .srq = shared ? srq : NULL });
 		endpoint_aim(sender, &receiver->self);
 		endpoint_aim(receiver, &sender->self);
 		pair_restart((struct pair) { sender, receiver });
-		for (int i = 0; i < count; i++)
-			post_recv(receiver, 0, 0, posted++);
-		/* A mem-free card's SRQ is rounded up. */
-		for (uint32_t i = count; shared && i < init.attr.max_wr; i++)
-			post_recv(receiver, 0, 0, 0);
+		for (int i = 0; i < room; i++)
+			post_recv(receiver, 0, 0, posted + i);
 		check(try_recv(receiver, 0, 0, 0));
 		for (int i = 0; i < count; i++)
 			post_send(sender, IBV_WR_SEND, 0, 0, i);
 		for (int i = 0; i < count; i++)
 			expect_success(sender->cq, i);
-	}
-	for (int i = posted; i < limits->max_cqe; i++) {
-		post_send(receiver, IBV_WR_RDMA_WRITE, 0, 0, posted++);
-		send_and_check(pair.a, pair.b, 8);
+		posted += count;
 	}
 	for (int i = 0; i < limits->max_cqe; i++)
 		expect_success(cq, i);

@@ -153,6 +153,7 @@ def test_make_install_restarts_opensm_on_its_own_cards_only():
         host, node = ManagerHost(lab), lab[1]
         other = Card(node, 1)
         other.unbind()
+        node.run(f"echo ib_mthca >{other.path}/driver_override")
         node.run(f"modprobe ib_mthca && echo {other.address} "
                  ">/sys/bus/pci/drivers_probe && udevadm settle")
         assert drivers(node) == ["ib_tavor", "ib_mthca"]

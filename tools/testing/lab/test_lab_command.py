@@ -85,8 +85,8 @@ def test_nodes_are_ready_and_stay_up(tmp_path, driver):
 
 @pytest.mark.long
 def test_parameter_reaches_the_driver_that_udev_loads():
-    result = lab_command("run", "--nodes", "1", "--systemd", "--driver", "mthca",
-                         "--param", "num_qp=4096", "--", "cat",
+    result = lab_command("run", "--nodes", "1", "--systemd", "--driver",
+                         "mthca", "--param", "num_qp=4096", "--", "cat",
                          "/sys/module/ib_mthca/parameters/num_qp")
     assert (result.returncode, result.stdout) == (0, "4096\n"), result.stderr
 

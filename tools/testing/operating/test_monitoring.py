@@ -143,7 +143,8 @@ def test_tracepoints_give_names(node):
 @pytest.mark.parametrize("event, field, name", [
     ("tavor_cmd_start", "opcode", "RST2INIT_QP"),
     ("tavor_cmd_done", "opcode", "RST2INIT_QP"),
-    ("tavor_cmd_done", "status", "OK"), ("tavor_event", "type", "COMMAND_DONE")])
+    ("tavor_cmd_done", "status", "OK"),
+    ("tavor_event", "type", "COMMAND_DONE")])
 def test_tracepoints_are_filtered_by_name(node, event, field, name):
     path = f"{TRACING}/events/tavor/{event}/filter"
     node.run(f"""echo '{field} == "{name}"' >{path}""")

@@ -157,6 +157,7 @@ def test_remove_does_not_wait_out_a_failing_recovery(node, card):
 
 
 @two_cpus
+@pytest.mark.two_ports("for a trap from beside the subnet manager")
 def test_move_to_another_namespace_and_back(lab, node, card):
     """The core restarts its MAD layer, on which the trap agents rest.
 
@@ -169,7 +170,7 @@ def test_move_to_another_namespace_and_back(lab, node, card):
     lab.start_sm()
     lab.wait_active()
     traps = node.stats()["traps_repressed"]
-    node.run(f"exec 3<>/dev/infiniband/issm{card.kind.ports[-1] - 1}")
+    node.run("exec 3<>/dev/infiniband/issm1")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
     lab.stop_sm()
     assert node.out("pgrep -c -f 'R-tavor_[s]'") == "1"

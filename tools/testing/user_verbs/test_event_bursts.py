@@ -11,8 +11,8 @@ from tavorlab import wait_for
 
 pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_card]
 
-#: Each QP and CQ takes a doorbell record from both ends of a process's 64 pages.
-#: libmthca leaves a gap between those, and the program has a few queues already.
+#: Each QP and CQ takes a doorbell record from both ends of a process's 64
+#: pages. libmthca leaves a gap between those, and the program has a few queues.
 MEM_FREE_QUEUES = 31 * 512 - 8
 
 
