@@ -120,6 +120,7 @@ static void deepest_queues(void)
 	struct endpoint *sender, *receiver;
 	int depth = limits->max_qp_wr, posted = 0;
 
+	check((int)init.attr.max_wr >= limits->max_srq_wr);
 	sender = endpoint_open(device, (struct shape) { .depth = depth });
 	for (int round = 0; posted < limits->max_cqe; round++) {
 		bool shared = round == 1;

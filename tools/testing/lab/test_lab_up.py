@@ -27,7 +27,10 @@ def check_gone(started):
     wait_for(lambda: not any(map(is_running, started)), "their end", 30)
     assert not lab_facts()
     result = lab_command("ssh", "1", "true")
-    assert result.returncode == 1 and "no lab " in result.stderr
+    assert result.returncode == 1
+    # The second form is for when another test's lab is up.
+    assert "no lab is up" in result.stderr or \
+        f"no lab named {os.environ['TAVOR_LAB_NAME']} is up" in result.stderr
 
 
 def test_up_ssh_and_down(own_lab_name):
