@@ -9,7 +9,7 @@
  * are given back a few seconds after the objects have gone.
  *
  * A CQ has one completion event pending at most, unless a process on a mem-free card
- * forges the sequence numbers in its doorbells. No driver can prevent that.
+ * forges the sequence numbers in its doorbells. The kernel never sees those.
  *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
  * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
