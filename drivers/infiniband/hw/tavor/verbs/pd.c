@@ -26,8 +26,12 @@ int tavor_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 		return tavor_refuse(&ib->ibdev, -EIO, "alloc_pd: the card is stopped\n");
 
 	err = tavor_number_alloc(ib->hmc, TAVOR_ID_PD, &pd->pdn);
-	if (err || !udata)
+	if (err)
 		return err;
+	if (!udata) {
+		atomic_inc(&ib->kernel_pds);
+		return 0;
+	}
 
 	pd->context = tavor_caller(udata);
 	err = tavor_pd_give_to_user(pd, udata);
@@ -38,12 +42,17 @@ int tavor_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 int tavor_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
+	struct tavor_ibdev *ib = to_ibdev(ibpd->device);
 	struct tavor_pd *pd = to_pd(ibpd);
 
-	if (pd->context)
+	if (pd->context) {
 		tavor_pdn_release(pd->context, pd->pdn);
-	else
-		tavor_number_free(to_ibdev(ibpd->device)->hmc, TAVOR_ID_PD, pd->pdn);
+		return 0;
+	}
+
+	tavor_number_free(ib->hmc, TAVOR_ID_PD, pd->pdn);
+	if (atomic_dec_and_test(&ib->kernel_pds))
+		wake_up_var(&ib->kernel_pds);
 	return 0;
 }
 

@@ -6,7 +6,7 @@
  * when the card has stopped. ``verbs/quirks.c`` holds every workaround for one
  * of them, with the upstream fault that it covers, and each can be removed when
  * that fault is fixed. They concern ib_srp, the CM, the MAD layer, the NFS
- * client, IPoIB and ib_drain_sq().
+ * client, RDS, IPoIB and ib_drain_sq().
  */
 
 #include "verbs/post.h"
@@ -57,6 +57,22 @@ void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc)
 bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd)
 {
 	return atomic_read(&pd->special_qps);
+}
+
+/*
+ * RDS: rds_ib_remove_one() leaves its regions and its PD to a work item, which runs
+ * once the last socket has let go of them. That can be after ib_unregister_device()
+ * has returned, and the tables and the device must still be there.
+ */
+void tavor_quirk_wait_for_late_pds(struct tavor_ibdev *ib)
+{
+	if (!atomic_read(&ib->kernel_pds))
+		return;
+
+	dev_info(ib->fw->dev, "waiting for a kernel consumer to free its PD\n");
+	wait_var_event(&ib->kernel_pds, !atomic_read(&ib->kernel_pds));
+	/* ib_dealloc_pd() touches the device once more after our part of it has returned. */
+	synchronize_rcu_tasks();
 }
 
 /*

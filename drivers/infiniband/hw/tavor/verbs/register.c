@@ -234,6 +234,7 @@ void tavor_verbs_unregister(struct tavor_ibdev *ib)
 	tavor_device_events_disable(ib);
 
 	ib_unregister_device(&ib->ibdev);
+	tavor_quirk_wait_for_late_pds(ib);
 	tavor_cancel_special_qps(ib, TAVOR_SPECIAL_KINDS);
 
 	strscpy(state->name, ib->ibdev.name, sizeof(state->name));
