@@ -367,10 +367,10 @@ def test_srq_limit_fires_once(pair):
     receiver.expect_event(Event.SRQ_LIMIT, srq)
 
 
-@routes()
+@routes("from_mthca")
+@pytest.mark.tavor_only("refuses it")
 def test_send_with_invalidate_goes_out_as_a_send(pair):
     sender, receiver = pair(Type.RC, inline=8)
-    require_tavor(sender.consumer.node, "refuses it")
     sender.store(noise(8))
     receiver.receive_many([0, 1])
     sender.post(sender.work(0, Op.SEND_INV),
