@@ -119,7 +119,7 @@ def config_of(item):
     if reading := item.get_closest_marker("reading"):
         fields["card"] = f"{fields['card']} reading={reading.args[0]}"
     fields["driver"] = fields["driver"].replace("tavor", option.driver)
-    if option.driver == "mthca" and fields["kernel"] == "debug":
+    if "mthca" in fields["driver"] and fields["kernel"] == "debug":
         # It leaves parts of a new region unset, which stock kernels zero.
         fields["append"] = f"{fields.get('append', '')} init_on_alloc=1"
     return Config(**fields)
