@@ -62,7 +62,7 @@ lint:
 	@$(LAB) lint $(PATHS)
 
 coverage: setup
-	$(TEST) --kernel=debug --coverage=build/coverage $(ARGS)
+	$(TEST) --coverage=build/coverage $(ARGS)
 
 bench:
 	@tools/bench/bench $(ARGS)
@@ -77,5 +77,5 @@ help:
 	@echo 'make test-long  the same, with the long tests and on more kernels;'
 	@echo 'or only one PART= of: $(PARTS)' | fmt -w 64 | sed 's/^/                /'
 	@echo 'make lint       run the linters, on everything or on PATHS='
-	@echo 'make coverage   run the tests on the debug kernel and report coverage'
+	@echo 'make coverage   run the tests and report line coverage'
 	@echo 'make bench      compare ib_tavor with ib_mthca'
