@@ -95,9 +95,13 @@ def test_key_is_dead_after_dereg_mr(node, pair, region):
         assert not pair.allows(region.key, IOVA)
 
 
+@pytest.mark.lab(kernel="6.12")
 @pytest.mark.parametrize("invalidated", (True, False))
 def test_old_key_never_reaches_new_pages(node, pair, invalidated):
-    """As SRP and iSER do, the region is reused before its sync has ended."""
+    """As SRP and iSER do, the region is reused before its sync has ended.
+
+    This needs the default readings, where an old key works all through a sync.
+    """
     old_pages, new_pages = [(0, PAGE), (PAGE, PAGE)], (4 * PAGE, 2 * PAGE)
     region = Region(pair.owner).register(*old_pages)
     # The card now holds the key, and has yet to look up the second page.
@@ -107,9 +111,13 @@ def test_old_key_never_reaches_new_pages(node, pair, invalidated):
     pair.peer.store(noise(8))
 
     with sync_takes(node, SLOW_SYNC):
+        syncs = node.stats()["syncs"]
         pair.owner.post(*requests, region.registration(1))
-        pair.allows(old_key, IOVA + PAGE)
+        was_open = pair.allows(old_key, IOVA + PAGE)
+        assert was_open or node.stats()["syncs"] > syncs
         assert pair.owner.load(2 * PAGE, 4 * PAGE) == bytes(2 * PAGE)
+    if was_open:
+        pair.owner.sent(1)
     region.register(new_pages)
     pair.check_reaches(region, new_pages)
 
