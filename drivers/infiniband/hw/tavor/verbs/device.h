@@ -155,6 +155,7 @@ struct tavor_ah {
 	struct ib_ah ibah;
 	struct tavor_address address;
 	u8 rate;		/* enum ib_rate, as the consumer gave it */
+	bool has_failed_mad;	/* see tavor_quirk_refuse_repeated_mad() */
 };
 
 #define to_ibdev(ptr)		container_of(ptr, struct tavor_ibdev, ibdev)

@@ -127,6 +127,8 @@ int tavor_build_mlx(struct tavor_qp *qp, struct tavor_wqe_head *wqe, const struc
 		return tavor_mlx_write(qp, wqe, &marker.wr, 0);
 	if (wr->opcode != IB_WR_SEND)
 		return TAVOR_WR_BAD_OPCODE;
+	if (tavor_quirk_refuse_repeated_mad(qp, to_ah(ud_wr(wr)->ah)))
+		return TAVOR_WR_CARD_STOPPED;
 
 	payload = tavor_mlx_payload(qp, wr);
 	return payload < 0 ? payload : tavor_mlx_write(qp, wqe, wr, payload);

@@ -40,6 +40,7 @@ static const struct {
 	[-TAVOR_WR_BAD_RANGE]	   = { -EINVAL, "its range is empty or was not mapped" },
 	[-TAVOR_WR_BAD_ACCESS]	   = { -EINVAL, "a peer could write, but not the host" },
 	[-TAVOR_WR_BAD_FENCE]	   = { -EINVAL, "its fence needs an empty queue" },
+	[-TAVOR_WR_CARD_STOPPED]   = { -EIO, "the card is stopped" },
 };
 
 int tavor_refuse_wr(struct ib_device *ibdev, const char *queue, u32 number, u64 wr_id,

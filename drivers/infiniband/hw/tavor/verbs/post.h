@@ -27,6 +27,7 @@ enum tavor_wr_error {
 	TAVOR_WR_BAD_RANGE		= -12,
 	TAVOR_WR_BAD_ACCESS		= -13,
 	TAVOR_WR_BAD_FENCE		= -14,
+	TAVOR_WR_CARD_STOPPED		= -15,
 };
 
 /* post.c */

@@ -233,6 +233,7 @@ int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 void tavor_quirk_wait_for_late_pds(struct tavor_ibdev *ib);
 void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
 bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd);
+bool tavor_quirk_refuse_repeated_mad(const struct tavor_qp *qp, struct tavor_ah *ah);
 bool tavor_quirk_pretend_qp1_restarts(const struct tavor_qp *qp, enum ib_qp_state from,
 				      enum ib_qp_state to);
 bool tavor_quirk_no_last_wqe_event(const struct tavor_qp *qp);

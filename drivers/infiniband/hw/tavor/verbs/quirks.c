@@ -60,6 +60,23 @@ bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd)
 }
 
 /*
+ * The MAD layer: in Linux 7.3, though not in 6.12, ib_mad_complete_send_wr() ignores
+ * the error of a request that expects an answer, and sends it again after each
+ * timeout. The CM's 15 retries would hold a stopped card for 100 s. A retry that cannot
+ * be posted ends the request. The CM makes an address handle for each message, so a
+ * stopped card takes one MAD for each handle.
+ */
+bool tavor_quirk_refuse_repeated_mad(const struct tavor_qp *qp, struct tavor_ah *ah)
+{
+	if (!tavor_failed(qp->fw) || qp->ibqp.qp_type != IB_QPT_GSI)
+		return false;
+	if (ah->has_failed_mad)
+		return true;
+	ah->has_failed_mad = true;
+	return false;
+}
+
+/*
  * RDS: rds_ib_remove_one() leaves its regions and its PD to a work item, which runs
  * once the last socket has let go of them. That can be after ib_unregister_device()
  * has returned, and the tables and the device must still be there.
