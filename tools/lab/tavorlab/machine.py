@@ -230,11 +230,14 @@ def _folders(config: Config) -> list[str]:
 
 
 def _kernel_line(config: Config, node: int) -> str:
-    optional = {DEBUG_WORDS: config.kernel == "debug",
+    debug, driver = config.kernel == "debug", config.drivers[node - 1]
+    optional = {DEBUG_WORDS: debug,
+                # It leaves parts of a region unset, which stock kernels zero.
+                "init_on_alloc=1": debug and driver == "mthca",
                 "intel_iommu=on iommu.strict=1": config.iommu,
                 "LAB_SHARE=1": config.share, "LAB_SYSTEMD=1": config.systemd}
     # udev loads the driver before the lab can, and modprobe looks here.
-    parameters = [f"ib_{config.drivers[node - 1]}.{word}"
+    parameters = [f"ib_{driver}.{word}"
                   for word in config.parameters.split() if config.systemd]
     return " ".join([KERNEL_WORDS, f"tsc_early_khz={_tsc_khz(config)}",
                      f"LAB_NODE={node}", *parameters, config.append,

@@ -7,6 +7,7 @@ from helpers import ping_both_ways, port_file
 
 
 @pytest.mark.every_card
+@pytest.mark.every_kernel
 def test_stopped_card_takes_the_carrier_with_it(lab, tavor_only):
     """A bond fails over only then."""
     node, card = lab[2], Card(lab[2])

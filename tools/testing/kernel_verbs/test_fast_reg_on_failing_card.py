@@ -13,7 +13,7 @@ from kernel_consumer import (Consumer, Status, Type, VerbError, check_traffic,
                              loop, refused)
 from kernel_log import KernelLog
 
-pytestmark = [two_cpus, pytest.mark.every_card,
+pytestmark = [two_cpus, pytest.mark.every_card, pytest.mark.every_kernel,
               pytest.mark.usefixtures("tavor_only", "active_card")]
 
 TRIALS = "write", "new_pages", "bounds", "revocation", "rights"
@@ -43,6 +43,7 @@ def test_key_outlives_its_invalidation_without_the_sync(node, consumer):
 
 
 @pytest.mark.leaks
+@pytest.mark.debug_only
 def test_each_allocation_can_fail(node, card):
     def sweep(verb, **arguments):
         for nth in itertools.count(1):

@@ -96,6 +96,7 @@ def test_key_is_dead_after_dereg_mr(node, pair, region):
 
 
 @pytest.mark.lab(kernel="6.12")
+@pytest.mark.every_kernel
 @pytest.mark.parametrize("invalidated", (True, False))
 def test_old_key_never_reaches_new_pages(node, pair, invalidated):
     """As SRP and iSER do, the region is reused before its sync has ended.

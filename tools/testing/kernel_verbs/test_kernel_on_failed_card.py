@@ -12,7 +12,7 @@ from kernel_consumer import (
 from kernel_log import KernelLog
 from tavorlab import wait_for
 
-pytestmark = [one_card, pytest.mark.every_card,
+pytestmark = [one_card, pytest.mark.every_card, pytest.mark.every_kernel,
               pytest.mark.usefixtures("tavor_only", "active_card")]
 
 

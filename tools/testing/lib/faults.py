@@ -58,7 +58,7 @@ def timed(machines, *debug_marks):
     Only a stock kernel is held to the exact time limits.
     """
     kernels = pytest.mark.parametrize("lab", [
-        pytest.param("debug", marks=debug_marks),
+        pytest.param("debug", marks=[pytest.mark.debug_only, *debug_marks]),
         pytest.param("stock", marks=[on_stock(machines), pytest.mark.long])],
         indirect=True)
     return lambda test: kernels(machines(test))

@@ -84,6 +84,13 @@ def card_repeats(quick_card):
                      short=card == ARBEL)
 
 
+def kernel_repeats():
+    for kernel in OTHER_STOCK_KERNELS:
+        for card in CARDS:
+            yield repeat(f"{kernel}-{card}", card, pytest.mark.long,
+                         pytest.mark.on_kernel(kernel))
+
+
 def pytest_generate_tests(metafunc):
     """Repeat tests under the model's readings, on other kernels and cards."""
     test, option = metafunc.definition, metafunc.config.option
@@ -92,8 +99,10 @@ def pytest_generate_tests(metafunc):
     if main and not option.kernel and "kernel" not in fields:
         metafunc.parametrize("repeat_on", list(main_repeats(option)))
     elif (main or test.get_closest_marker("every_card")) and not option.card:
-        metafunc.parametrize("repeat_on",
-                             list(card_repeats(fields.get("quick_card", DDR))))
+        repeats = list(card_repeats(fields.get("quick_card", DDR)))
+        if test.get_closest_marker("every_kernel") and not option.kernel:
+            repeats += kernel_repeats()
+        metafunc.parametrize("repeat_on", repeats)
 
 
 def with_card(words, other):
@@ -109,6 +118,8 @@ def config_of(item):
     fields = {"kernel": option.kernel or Config.kernel, "driver": "tavor",
               "card": ""} | lab_fields(item)
     fields.pop("quick_card", None)
+    if kernel := item.get_closest_marker("on_kernel"):
+        fields["kernel"] = kernel.args[0]
     card = item.get_closest_marker("on_card")
     if card and card.args[0] != DDR:
         # A second card is of the other family.
@@ -119,9 +130,6 @@ def config_of(item):
     if reading := item.get_closest_marker("reading"):
         fields["card"] = f"{fields['card']} reading={reading.args[0]}"
     fields["driver"] = fields["driver"].replace("tavor", option.driver)
-    if "mthca" in fields["driver"] and fields["kernel"] == "debug":
-        # It leaves parts of a new region unset, which stock kernels zero.
-        fields["append"] = f"{fields.get('append', '')} init_on_alloc=1"
     return Config(**fields)
 
 
@@ -155,8 +163,9 @@ def slowest_first(group):
 def pytest_collection_modifyitems(config, items):
     """Run each group's tests together, those that spoil machines last."""
     def left_out(item):
-        return item.get_closest_marker("long") and (
-            not config.option.long or item.get_closest_marker("reading"))
+        has = item.get_closest_marker
+        return has("on_kernel") and has("debug_only") or has("long") and (
+            not config.option.long or has("reading"))
 
     config.hook.pytest_deselected(items=list(filter(left_out, items)))
     items[:] = [item for item in items if not left_out(item)]
@@ -183,6 +192,7 @@ def pytest_collection_finish(session):
         group = group_of(item)
         if item.get_closest_marker("spoils") or session.config.option.long:
             scanned_later.discard(group)
-        if item.get_closest_marker("leaks") and group not in scanned_later:
+        if item.get_closest_marker("leaks") and group not in scanned_later \
+                and not item.get_closest_marker("on_kernel"):
             item.stash[SCANS_FOR_LEAKS] = True
             scanned_later.add(group)

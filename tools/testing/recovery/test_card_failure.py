@@ -9,7 +9,7 @@ from kernel_log import KernelLog
 from tavorlab import wait_for
 from verb_steps import SET_UP, TEAR_DOWN
 
-pytestmark = [one_card, pytest.mark.every_card]
+pytestmark = [one_card, pytest.mark.every_card, pytest.mark.every_kernel]
 
 TIMEOUT_MS = 1500
 LEFT_OFF = "the card keeps failing and is left off"

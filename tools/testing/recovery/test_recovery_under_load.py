@@ -37,6 +37,7 @@ def fail_under_load(lab, card, fault):
 @timed(two_nodes, pytest.mark.leaks)
 @pytest.mark.long
 @pytest.mark.every_card
+@pytest.mark.every_kernel
 def test_recoveries_leave_nothing_behind(lab, long):
     node, card = lab[2], Card(lab[2])
     # A recovery would also drop the groups that earlier tests had ib0 join.

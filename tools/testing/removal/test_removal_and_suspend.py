@@ -11,7 +11,7 @@ from srp import BACKING_FILE, MOUNT_POINT, SrpDisk
 from tavorlab import wait_for
 from tavorlab.node import KERNEL_WARNING
 
-pytestmark = pytest.mark.every_card
+pytestmark = [pytest.mark.every_card, pytest.mark.every_kernel]
 
 FIRMWARE_DISABLED = 0
 BUS_MASTER = 4

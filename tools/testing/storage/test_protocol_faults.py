@@ -7,7 +7,7 @@ import pytest
 from faults import Card
 from helpers import MIB, labs, ping_both_ways
 from kernel_log import KernelLog
-from storage import (KIB, TIMEOUT, Srp, connected, each_protocol,
+from storage import (KERNELS, KIB, TIMEOUT, Srp, connected, each_protocol,
                      rds_client, rds_server, storage_hosts)
 from tavorlab import wait_for
 
@@ -17,6 +17,8 @@ pytestmark = [storage_hosts, pytest.mark.long,
 #: The client is node 2.
 FAMILIES = dict(ddr=dict(card="1:id=6282 2:id=5a44"),
                 icm=dict(card="1:id=5a44 2:id=6274"))
+MACHINES = {f"{kernel}-{family}": dict(kernel=kernel, **fields)
+            for kernel in KERNELS for family, fields in FAMILIES.items()}
 CABLE_OUT_SECONDS = 15
 #: Written before the fault, and read after it
 KEPT = dict(rw="write", bs=64 * KIB, size=2 * MIB)
@@ -54,7 +56,7 @@ def suffer(lab, fault):
         Srp(lab[2], lab[1]).serve_again()
 
 
-@labs(**FAMILIES)
+@labs(**MACHINES)
 @each_protocol
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault_under_load(lab, protocol, fault):
@@ -85,7 +87,7 @@ def test_fault_under_load(lab, protocol, fault):
     storage.disconnect()
 
 
-@labs(**FAMILIES)
+@labs(**MACHINES)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault_under_rds(lab, fault):
     """RDS drops the RDMA that a lost connection cuts off, so a run may end."""
@@ -125,7 +127,7 @@ def test_reboot_ends_a_recovery_that_rds_holds_up(lab):
     ping_both_ways(lab)
 
 
-@labs(**{name: dict(memory=256, **fields) for name, fields in FAMILIES.items()})
+@labs(**{name: dict(memory=256, **fields) for name, fields in MACHINES.items()})
 @each_protocol
 @pytest.mark.spoils
 def test_writeback_ends_on_a_small_host(lab, protocol):

@@ -7,14 +7,13 @@ import pytest
 from faults import NO_BACK_OFF
 from helpers import MIB, labs
 from kernel_log import KernelLog
-from storage import (DEPTH, KIB, TIMEOUT, Nvme, connected, each_protocol,
-                     rds_client, rds_server, storage_hosts)
+from storage import (DEPTH, KERNELS, KIB, TIMEOUT, Nvme, connected,
+                     each_protocol, rds_client, rds_server, storage_hosts)
 from tavorlab import LabError
 
 pytestmark = storage_hosts
 
 MIXED = "1:id=5a44 2:id=6274 "
-KERNELS = "6.1", "6.12", "latest"
 #: Node 2 is the client. The readings are those that cache most.
 MACHINES = {
     f"{kernel}-{family}": dict(kernel=kernel, card=f"{cards} {reading}")

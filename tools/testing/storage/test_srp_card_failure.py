@@ -11,7 +11,8 @@ from kernel_log import KernelLog
 from srp import SrpDisk
 from tavorlab import wait_for
 
-pytestmark = [pytest.mark.lab(kernel="6.12"), pytest.mark.every_card]
+pytestmark = [pytest.mark.lab(kernel="6.12"), pytest.mark.every_card,
+              pytest.mark.every_kernel]
 
 SENT_MADS = f"{TRACING}/events/ib_mad/ib_mad_ib_send_mad"
 CM_REQUEST = "class 0x7 "

@@ -12,7 +12,7 @@ from kernel_consumer import (REQUIRED, Consumer, End, Event, Mask, State, Type,
                              VerbError, noise)
 from seed import sample
 
-pytestmark = [one_card, pytest.mark.every_card,
+pytestmark = [one_card, pytest.mark.every_card, pytest.mark.every_kernel,
               pytest.mark.usefixtures("tavor_only", "active_card")]
 
 GROUP = dict(gid=b"\xff\x12" + noise(14), lid=0xc123)
@@ -69,6 +69,7 @@ def holdings(card):
 
 
 @pytest.mark.leaks
+@pytest.mark.debug_only
 def test_each_allocation_can_fail(node, card):
     def attempt(call, nth):
         consumer.fail_nth = nth

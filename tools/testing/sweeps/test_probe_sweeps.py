@@ -11,7 +11,8 @@ from allocations import failing_allocations
 from faults import DRIVER, one_card
 from seed import sample
 
-pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card]
+pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card,
+              pytest.mark.every_kernel]
 
 MORE_THAN_ANY = 1000000
 FEWEST_ALLOCATIONS = 50
@@ -29,6 +30,7 @@ def check_clean(card, bound):
     card.check_released()
 
 
+@pytest.mark.debug_only
 def test_each_allocation_of_probe(node, card, long):
     def probe(nth):
         """Return the result, and how many allocations short of nth it was."""

@@ -10,7 +10,8 @@ from kernel_log import KernelLog
 from seed import SEED
 from tavorlab import wait_for
 
-pytestmark = [two_cpus, pytest.mark.leaks, pytest.mark.every_card]
+pytestmark = [two_cpus, pytest.mark.leaks, pytest.mark.every_card,
+              pytest.mark.every_kernel]
 
 
 def counts_of(job):

@@ -11,7 +11,8 @@ from seed import sample
 from tavorlab import wait_for
 from verb_steps import LIFE, TEAR_DOWN
 
-pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card]
+pytestmark = [one_card, pytest.mark.leaks, pytest.mark.every_card,
+              pytest.mark.every_kernel]
 
 # A card that refuses these keeps memory that is about to be freed.
 RELEASES = re.compile("HW2SW_.*|2RST_QP|UNMAP_ICM")
@@ -19,6 +20,7 @@ ALLOCATING = {"open", "alloc_pd", "reg_mr", "create_cq", "resize_cq",
               "create_srq", "create_qp", "attach_mcast"}
 
 
+@pytest.mark.debug_only
 def test_each_allocation_of_each_verb(node, card, long):
     """Fail a verb's first allocation, then its second, until none is left.
 
