@@ -54,18 +54,23 @@ def test_runs_are_exact(node):
 
 def fill(node, regions, segments):
     """Take all of the pool, first in runs of this size. Return those runs."""
-    runs = []
-    while (region := regions.register(segments * SEGMENT_PAGES)) >= 0:
-        runs.append(region)
-    assert region == -errno.ENOMEM
-    rest = []
+    def take_all(size):
+        taken = []
+        while (region := regions.register(size * SEGMENT_PAGES)) >= 0:
+            taken.append(region)
+        assert region == -errno.ENOMEM
+        return taken
+
+    runs, rest = take_all(segments), []
+    if node.kind().mem_free:
+        # Its gaps may be too badly aligned to take in one run.
+        for order in reversed(range(segments.bit_length())):
+            rest += take_all(1 << order)
+        assert not pool(node)["largest_free_run"]
     while free := pool(node)["largest_free_run"]:
-        # On a mem-free card a gap may be too badly aligned to take in one run.
-        assert free < segments or node.kind().mem_free
-        while (region := regions.register(free * SEGMENT_PAGES)) < 0:
-            assert free > 1 and node.kind().mem_free
-            free //= 2
-        rest.append(region)
+        assert free < segments
+        rest.append(regions.register(free * SEGMENT_PAGES))
+        assert rest[-1] >= 0
     return runs, rest
 
 

@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from helpers import ping
+from helpers import in_long_run, ping
 from installation import (ManagerHost, boot, drivers, installed, interface,
                           manual, parameter)
 from tavorlab import wait_for
@@ -39,7 +39,8 @@ class TestSubnetComesBack:
         configured.check_subnet()
         return configured
 
-    @pytest.mark.parametrize("event", ["fail", "reset", "suspend"])
+    @pytest.mark.parametrize("event", ["fail", *in_long_run("reset"),
+                                       "suspend"])
     def test_with_nobodys_help(self, host, event):
         before = host.managers()
         getattr(host, event)()
@@ -56,6 +57,7 @@ class TestSubnetComesBack:
         assert "ibp1s0, ib_tavor" in output
         host.check_subnet()
 
+    @pytest.mark.long
     def test_opensm_waits_for_the_card_unless_it_is_stopped(self, host):
         host.lose_card()
         assert not host.managers()

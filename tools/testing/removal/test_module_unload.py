@@ -6,7 +6,6 @@ import re
 import pytest
 from faults import two_nodes
 from helpers import pci_address, ping, pingpong, wait_port
-from kernel_log import KernelLog
 
 TRACE_EVENTS = """set -e; cd /sys/kernel/tracing
 echo ib_dispatch_event ib_unregister_device >set_ftrace_filter
@@ -16,7 +15,8 @@ cat trace; echo nop >current_tracer; echo >set_ftrace_filter"""
 
 
 @pytest.mark.lab(nodes=1, driver="none")
-@pytest.mark.parametrize("name, events", [("tavor", 0), ("mthca", 2)])
+@pytest.mark.parametrize("name, events", [
+    ("tavor", 0), pytest.param("mthca", 2, marks=pytest.mark.long)])
 def test_no_event_outlives_the_device(node, name, events):
     """ib_tavor leaves with its links up. The lab drops ib_mthca's first."""
     node.load(name)
@@ -44,19 +44,3 @@ def test_rounds_of_load_traffic_and_unload(lab, driver, long):
         node.configure_ipoib()
         ping(node, lab[1].address, "-s 8000")
         pingpong(lab[1], node, "ud")
-
-
-@two_nodes
-@pytest.mark.tavor_only("ib_mthca frees the device under such a consumer")
-def test_unload_waits_for_a_consumer_that_frees_late(lab):
-    node = lab[2]
-    log = KernelLog(node)
-    node.run("modprobe late_consumer")
-    node.unload()
-    unloaded = log.mark()
-    assert log.wait("waiting for a kernel consumer") \
-        < log.wait("freeing the PD") < unloaded
-    node.run("rmmod late_consumer")
-    log.close()
-    node.load("tavor")
-    lab.bring_up()

@@ -37,6 +37,18 @@ def test_unbind_cuts_a_busy_process_off(card):
     card.check_works()
 
 
+@one_card
+@pytest.mark.tavor_only("frees the device under such a consumer")
+def test_unbind_waits_for_a_consumer_that_frees_late(node, card):
+    log = KernelLog(node)
+    node.run("modprobe late_consumer")
+    unbound = log.mark(card.unbinding)
+    assert log.wait("waiting for a kernel consumer") \
+        < log.wait("freeing the PD") < unbound
+    node.run("rmmod late_consumer")
+    card.bind()
+
+
 @timed(two_nodes)
 @pytest.mark.long
 def test_unbind_with_traffic_and_a_process(lab):
