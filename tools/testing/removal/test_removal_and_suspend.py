@@ -22,6 +22,13 @@ PULL = " ".join(f"CAP_EXP+18.w={change}"
                 for change in ("0:20", "700:700", "100:700", "20:20"))
 
 
+@pytest.fixture
+def can_suspend(node):
+    if node.config.kernel == "latest":
+        pytest.skip("after a resume, this kernel's virtio_console misses "
+                    "QEMU's word that a port is open, which cuts the lab off")
+
+
 def check_cut_off(process):
     process.must("await_fatal_event")
     assert process.call("query_qp") == "EIO"
@@ -85,7 +92,7 @@ def replug(node, card):
 def test_hot_unplug_with_traffic_and_a_process(node, card):
     process, log = card.busy_process(), KernelLog(node)
     node.unplug()
-    start = log.wait("will power off in 5 sec") + 5
+    start = log.wait("will power off in 5 sec|off due to button press") + 5
     log.within(LEAVE_SECONDS, start, log.mark(), "unplugging")
     assert log.count("card stopped") == 0
     check_cut_off(process)
@@ -116,7 +123,7 @@ def test_surprise_removal_with_traffic_and_a_process(node, card, first):
 @two_express_cards
 @pytest.mark.spoils
 @pytest.mark.leaks
-def test_suspend_and_resume(node):
+def test_suspend_and_resume(node, can_suspend):
     cards = [quiet_card(node, 0), quiet_card(node, 1)]
     names = [card.name() for card in cards]
     process, log = cards[0].busy_process(), KernelLog(node)
@@ -132,7 +139,7 @@ def test_suspend_and_resume(node):
 @on_stock(two_express_cards)
 @pytest.mark.spoils
 @pytest.mark.long
-def test_suspend_with_a_mounted_disk(lab, node):
+def test_suspend_with_a_mounted_disk(lab, node, can_suspend):
     """Removing the disk syncs it, which hangs if the suspend has begun."""
     lab.bring_up()
     disk = SrpDisk(node, node)
@@ -185,7 +192,7 @@ def test_move_to_another_namespace_and_back(lab, node, card):
     node.run("exec 3<>/dev/infiniband/issm1")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
     lab.stop_sm()
-    assert node.out("pgrep -c -f 'R-tavor_[s]'") == "1"
+    assert node.out("pgrep -c -f '^(kworker/R-)?tavor_s'") == "1"
     card.unbind()
     card.check_released()
     card.bind()
