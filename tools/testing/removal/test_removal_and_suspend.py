@@ -192,7 +192,8 @@ def test_move_to_another_namespace_and_back(lab, node, card):
     node.run("exec 3<>/dev/infiniband/issm1")
     wait_for(lambda: node.stats()["traps_repressed"] > traps, "a trap")
     lab.stop_sm()
-    assert node.out("pgrep -c -f '^(kworker/R-)?tavor_s'") == "1"
+    assert node.out("cat /proc/[0-9]*/comm | "
+                    "grep -c -E '^(kworker/R-)?tavor_s'") == "1"
     card.unbind()
     card.check_released()
     card.bind()
