@@ -107,7 +107,6 @@ class Nfs(Storage):
 class Nvme(Storage):
     serving, connecting = "modprobe nvmet-rdma", "nvme connect"
     finding = "ls /sys/block | grep -x 'nvme[0-9]*n1'"
-    outlasts_recovery = False
 
     def disconnect(self):
         self.client.run("nvme disconnect --nqn disk")

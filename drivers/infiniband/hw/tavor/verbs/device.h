@@ -105,6 +105,7 @@ struct tavor_ibdev {
 	struct tavor_fast_reg *fast;	/* NULL unless the device offers fast registration */
 	bool fast_reg_tried;
 	atomic_t kernel_pds;
+	atomic_t nvme_pds;		/* those of them that are the NVMe host's */
 
 	/* For event handlers, by table index. tavor_object_hide() removes an entry safely. */
 	struct xarray qps;

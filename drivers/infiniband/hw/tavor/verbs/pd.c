@@ -3,7 +3,7 @@
 
 #include <rdma/mthca-abi.h>
 
-#include "verbs/device.h"
+#include "verbs/queue.h"
 
 static int tavor_pd_give_to_user(struct tavor_pd *pd, struct ib_udata *udata)
 {
@@ -30,6 +30,8 @@ int tavor_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 		return err;
 	if (!udata) {
 		atomic_inc(&ib->kernel_pds);
+		if (tavor_quirk_is_nvme_pd(ibpd))
+			atomic_inc(&ib->nvme_pds);
 		return 0;
 	}
 
@@ -51,6 +53,8 @@ int tavor_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	}
 
 	tavor_number_free(ib->hmc, TAVOR_ID_PD, pd->pdn);
+	if (tavor_quirk_is_nvme_pd(ibpd) && atomic_dec_and_test(&ib->nvme_pds))
+		wake_up_var(&ib->nvme_pds);
 	if (atomic_dec_and_test(&ib->kernel_pds))
 		wake_up_var(&ib->kernel_pds);
 	return 0;

@@ -230,6 +230,8 @@ void tavor_flush_qp_changed(struct tavor_qp *qp);
 int tavor_flush_cq(struct tavor_cq *cq, int count, struct ib_wc *wc);
 
 /* quirks.c */
+bool tavor_quirk_is_nvme_pd(const struct ib_pd *pd);
+void tavor_quirk_wait_for_nvme(struct tavor_ibdev *ib);
 void tavor_quirk_wait_for_late_pds(struct tavor_ibdev *ib);
 void tavor_quirk_amend_wc(const struct tavor_cq *cq, struct ib_wc *wc);
 bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd);

@@ -6,10 +6,12 @@
  * when the card has stopped. ``verbs/quirks.c`` holds every workaround for one
  * of them, with the upstream fault that it covers, and each can be removed when
  * that fault is fixed. They concern ib_srp, the CM, the MAD layer, the NFS
- * client, RDS, IPoIB and ib_drain_sq().
+ * client, the NVMe host, RDS, IPoIB and ib_drain_sq().
  */
 
 #include "verbs/post.h"
+
+#define TAVOR_NVME_PATIENCE	(5 * HZ)
 
 /*
  * ib_srp: srp_rport_reconnect() puts all send buffers back on the free list even
@@ -74,6 +76,21 @@ bool tavor_quirk_refuse_repeated_mad(const struct tavor_qp *qp, struct tavor_ah 
 		return true;
 	ah->has_failed_mad = true;
 	return false;
+}
+
+/*
+ * nvme-rdma: if the device leaves before the host has seen its requests flushed, the
+ * host deletes its disks, and may wait 90 s for those requests to time out. Given a
+ * moment, it lets go of a stopped card by itself, and reconnects later.
+ */
+bool tavor_quirk_is_nvme_pd(const struct ib_pd *pd)
+{
+	return !strcmp(pd->res.kern_name, "nvme_rdma");
+}
+
+void tavor_quirk_wait_for_nvme(struct tavor_ibdev *ib)
+{
+	wait_var_event_timeout(&ib->nvme_pds, !atomic_read(&ib->nvme_pds), TAVOR_NVME_PATIENCE);
 }
 
 /*

@@ -229,8 +229,10 @@ void tavor_verbs_unregister(struct tavor_ibdev *ib)
 	struct tavor_verbs_state *state = ib->state;
 
 	/* If the card has failed, consumers hear of it before they are removed. */
-	if (tavor_failed(ib->fw))
+	if (tavor_failed(ib->fw)) {
 		tavor_flush_sync(ib);
+		tavor_quirk_wait_for_nvme(ib);
+	}
 	tavor_device_events_disable(ib);
 
 	ib_unregister_device(&ib->ibdev);
