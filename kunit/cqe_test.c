@@ -222,8 +222,14 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	rig->ib->fw->failed = true;
 	mad.wr.wr_id = 3;
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
-	/* As the MAD layer's retry of it would be */
+	/* Only the CM's handles are good for just one MAD. */
+	mad.wr.wr_id = 4;
+	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
+	mad.ah = rdma_create_ah(qp->pd, &attr, 0);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mad.ah);
+	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), -EIO);
+	rdma_destroy_ah(mad.ah, 0);
 	polled(rig, 1, IB_WC_GENERAL_ERR);
 	while (ib_poll_cq(rig->cq, 1, &wc))
 		failed += (wc.wr_id == 2 || wc.wr_id == 3) && wc.status == IB_WC_GENERAL_ERR;

@@ -100,13 +100,15 @@ void tavor_address_to_attr(struct tavor_ibdev *ib, const struct tavor_address *a
 }
 
 /* The common part of create_ah. Only kernel consumers call it: libmthca makes its own. */
-int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_attr *attr)
+int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_init_attr *init)
 {
 	struct tavor_ibdev *ib = to_ibdev(ah->ibah.device);
+	const struct rdma_ah_attr *attr = init->ah_attr;
 
 	if (tavor_failed(ib->fw) && !tavor_quirk_mad_needs_ah(to_pd(ah->ibah.pd)))
 		return tavor_refuse(&ib->ibdev, -EIO, "create_ah: the card is stopped\n");
 
+	ah->made_atomically = !(init->flags & RDMA_CREATE_AH_SLEEPABLE);
 	ah->rate = rdma_ah_get_static_rate(attr);
 	return tavor_address_from_attr(ib, rdma_ah_get_port_num(attr), attr, &ah->address);
 }

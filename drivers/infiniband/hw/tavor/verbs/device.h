@@ -156,7 +156,9 @@ struct tavor_ah {
 	struct ib_ah ibah;
 	struct tavor_address address;
 	u8 rate;		/* enum ib_rate, as the consumer gave it */
-	bool has_failed_mad;	/* see tavor_quirk_refuse_repeated_mad() */
+	/* For tavor_quirk_refuse_repeated_mad() */
+	bool made_atomically;
+	bool has_failed_mad;
 };
 
 #define to_ibdev(ptr)		container_of(ptr, struct tavor_ibdev, ibdev)
@@ -263,7 +265,7 @@ int tavor_address_from_attr(struct tavor_ibdev *ib, u32 port, const struct rdma_
 			    struct tavor_address *address);
 void tavor_address_to_attr(struct tavor_ibdev *ib, const struct tavor_address *address,
 			   u8 requested_rate, struct rdma_ah_attr *attr);
-int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_attr *attr);
+int tavor_ah_init(struct tavor_ah *ah, const struct rdma_ah_init_attr *init);
 int tavor_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 
 /* counters.c */

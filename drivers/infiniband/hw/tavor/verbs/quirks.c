@@ -65,12 +65,14 @@ bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd)
  * The MAD layer: in Linux 7.3, though not in 6.12, ib_mad_complete_send_wr() ignores
  * the error of a request that expects an answer, and sends it again after each
  * timeout. The CM's 15 retries would hold a stopped card for 100 s. A retry that cannot
- * be posted ends the request. The CM makes an address handle for each message, so a
- * stopped card takes one MAD for each handle.
+ * be posted ends the request. The CM, and nobody else, makes an address handle for each
+ * message without sleeping, so a stopped card takes one MAD for each such handle.
+ *
+ * Path queries share a handle, and must not be refused: RDS would never reconnect.
  */
 bool tavor_quirk_refuse_repeated_mad(const struct tavor_qp *qp, struct tavor_ah *ah)
 {
-	if (!tavor_failed(qp->fw) || qp->ibqp.qp_type != IB_QPT_GSI)
+	if (!tavor_failed(qp->fw) || qp->ibqp.qp_type != IB_QPT_GSI || !ah->made_atomically)
 		return false;
 	if (ah->has_failed_mad)
 		return true;

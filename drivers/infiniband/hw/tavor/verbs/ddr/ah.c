@@ -11,7 +11,7 @@ int tavor_ddr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, stru
 	/* A MAD's handle serves one send, for which the card does not even fetch the vector. */
 	bool prefer_card = !atomic_read(&pd->special_qps);
 
-	return tavor_ah_init(&ah->common, init->ah_attr) ?:
+	return tavor_ah_init(&ah->common, init) ?:
 	       tavor_ddr_av_create(to_ibdev(ibah->device)->hmc, &ah->av, &ah->common.address,
 				   pd->pdn, prefer_card, gfp);
 }

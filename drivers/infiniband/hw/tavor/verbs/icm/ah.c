@@ -6,7 +6,7 @@
 int tavor_icm_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	struct tavor_icm_ah *ah = to_icm_ah(ibah);
-	int err = tavor_ah_init(&ah->common, init->ah_attr);
+	int err = tavor_ah_init(&ah->common, init);
 
 	if (!err)
 		tavor_encode_av(to_ibdev(ibah->device)->fw, &ah->av, &ah->common.address,
