@@ -202,9 +202,11 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	struct ib_qp *qp = tavor_port(rig->ib, 1)->trap_agents[1]->qp;
 	struct rdma_ah_attr attr = rig_address(1, false);
 	struct ib_ud_wr mad = { .wr.opcode = IB_WR_SEND, .ah = rig_ah(rig, qp->pd, &attr) };
+	struct ib_ah *cm_ah = rdma_create_ah(qp->pd, &attr, 0);
 	u32 failed = 0;
 	struct ib_wc wc;
 
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, cm_ah);
 	/* The card has flushed the first itself, and never gets to the second. */
 	rig->cq = qp->send_cq;
 	mad.wr.wr_id = 1;
@@ -225,15 +227,14 @@ static void stopped_card_fails_mads_and_flushes_none(struct kunit *test)
 	/* Only the CM's handles are good for just one MAD. */
 	mad.wr.wr_id = 4;
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
-	mad.ah = rdma_create_ah(qp->pd, &attr, 0);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, mad.ah);
+	mad.ah = cm_ah;
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), 0);
 	KUNIT_EXPECT_EQ(test, ib_post_send(qp, &mad.wr, NULL), -EIO);
-	rdma_destroy_ah(mad.ah, 0);
 	polled(rig, 1, IB_WC_GENERAL_ERR);
 	while (ib_poll_cq(rig->cq, 1, &wc))
-		failed += (wc.wr_id == 2 || wc.wr_id == 3) && wc.status == IB_WC_GENERAL_ERR;
-	KUNIT_EXPECT_EQ(test, failed, 2);
+		failed += wc.wr_id >= 2 && wc.wr_id <= 4 && wc.status == IB_WC_GENERAL_ERR;
+	KUNIT_EXPECT_EQ(test, failed, 4);
+	rdma_destroy_ah(cm_ah, 0);
 	flush_work(&rig->ib->flush.work);
 	to_cq(rig->cq)->dying = false;
 	rig->ib->fw->failed = false;

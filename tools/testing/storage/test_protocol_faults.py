@@ -20,6 +20,8 @@ FAMILIES = dict(ddr=dict(card="1:id=6282 2:id=5a44"),
 MACHINES = {f"{kernel}-{family}": dict(kernel=kernel, **fields)
             for kernel in KERNELS for family, fields in FAMILIES.items()}
 CABLE_OUT_SECONDS = 15
+#: Consumers hold a recovery up: RDS's client for 20 s, and ib_srp for 15.
+RECOVERY_SECONDS = 45
 #: Written before the fault, and read after it
 KEPT = dict(rw="write", bs=64 * KIB, size=2 * MIB)
 AFTERWARDS = dict(rw="randwrite", bs=16 * KIB, size=MIB, offset=2 * MIB)
@@ -40,7 +42,8 @@ def pull_cable(lab):
 def fail_card(node):
     log = KernelLog(node)
     Card(node).fault("catastrophic")
-    log.wait("mthca0 recovered")
+    log.within(RECOVERY_SECONDS, log.wait("card stopped"),
+               log.wait("mthca0 recovered"), "the recovery")
     log.close()
 
 

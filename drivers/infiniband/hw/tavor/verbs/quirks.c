@@ -65,8 +65,8 @@ bool tavor_quirk_mad_needs_ah(const struct tavor_pd *pd)
  * The MAD layer: in Linux 7.3, though not in 6.12, ib_mad_complete_send_wr() ignores
  * the error of a request that expects an answer, and sends it again after each
  * timeout. The CM's 15 retries would hold a stopped card for 100 s. A retry that cannot
- * be posted ends the request. The CM, and nobody else, makes an address handle for each
- * message without sleeping, so a stopped card takes one MAD for each such handle.
+ * be posted ends the request. Only the CM makes address handles without sleeping, one for
+ * each message that it starts, so a stopped card takes one MAD for each such handle.
  *
  * Path queries share a handle, and must not be refused: RDS would never reconnect.
  */
