@@ -48,10 +48,11 @@ def check_user_verbs(node):
 
 @labs(**SEEDS, long=list(SEEDS)[len(READINGS):])
 @pytest.mark.spoils
-def test_driver_bears_the_readings(lab, node, tavor_only):
+def test_driver_bears_the_readings(lab, node, long, tavor_only):
     check_user_verbs(node)
     check_kernel_verbs(node)
-    node.run("tavor-check --report /dev/null tables vectors events")
+    if long:
+        node.run("tavor-check --report /dev/null tables vectors events")
     assert node.out("cd /sys/class/infiniband/mthca0/hw_counters && "
                     "cat card_failures stray_*").split() == ["0"] * 3
 

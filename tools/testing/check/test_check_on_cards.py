@@ -90,6 +90,7 @@ def test_sound_card_under_other_names_and_its_report(node, tavor_only):
 
 
 @pytest.mark.lab(driver="tavor,mthca")
+@pytest.mark.long
 def test_both_drivers_with_cables_to_another_host(lab):
     for node, job in [(node, start(node)) for node in lab]:
         run = finish(job)

@@ -49,6 +49,7 @@ class TestSubnetComesBack:
         assert after.keys() == before.keys()
         assert not set(after.values()) & set(before.values())
 
+    @pytest.mark.long
     def test_packaged_tavor_check_passes_and_resets(self, host):
         output = host.node.out(
             "/usr/bin/tavor-check --reset --report /tmp/report rc ipoib",
