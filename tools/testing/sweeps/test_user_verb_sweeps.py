@@ -127,7 +127,7 @@ def test_process_killed_in_any_verb_leaves_nothing(card, long):
     commands = card.commands_of_verbs()
     assert len(commands) > 20
     steps = [(verb, *step) for verb, made in commands.items() for step in made]
-    for step in sample(steps, long, 2):
+    for step in sample(steps, long, 4):
         print(*step)
         kill_during(card, *step)
         card.check_holds(idle)
