@@ -13,12 +13,13 @@ pytestmark = [one_card, pytest.mark.every_card,
               pytest.mark.usefixtures("active_card")]
 
 FLOOD = 60
-# What the kernel's rate limit lets through in 5 s
-BURST = 10
+# The kernel's rate limit lets this many lines through in each window.
+BURST, WINDOW_SECONDS = 10, 5
 
 
 def check_rate_limited(log, start, pattern):
-    allowed = BURST * (1 + (log.mark() - start) // 5)
+    # An earlier message may have opened a window that ends during the flood.
+    allowed = BURST * (2 + (log.mark() - start) // WINDOW_SECONDS)
     assert allowed < FLOOD, "the flood was too slow to show anything"
     assert 0 < log.count(pattern) <= log.count("ib_tavor 0") <= allowed
 
