@@ -22,13 +22,6 @@ PULL = " ".join(f"CAP_EXP+18.w={change}"
                 for change in ("0:20", "700:700", "100:700", "20:20"))
 
 
-@pytest.fixture
-def can_suspend(node):
-    if node.config.kernel == "latest":
-        pytest.skip("after a resume, this kernel's virtio_console misses "
-                    "QEMU's word that a port is open, which cuts the lab off")
-
-
 def check_cut_off(process):
     process.must("await_fatal_event")
     assert process.call("query_qp") == "EIO"
@@ -123,7 +116,7 @@ def test_surprise_removal_with_traffic_and_a_process(node, card, first):
 @two_express_cards
 @pytest.mark.spoils
 @pytest.mark.leaks
-def test_suspend_and_resume(node, can_suspend):
+def test_suspend_and_resume(node):
     cards = [quiet_card(node, 0), quiet_card(node, 1)]
     names = [card.name() for card in cards]
     process, log = cards[0].busy_process(), KernelLog(node)
@@ -139,7 +132,7 @@ def test_suspend_and_resume(node, can_suspend):
 @on_stock(two_express_cards)
 @pytest.mark.spoils
 @pytest.mark.long
-def test_suspend_with_a_mounted_disk(lab, node, can_suspend):
+def test_suspend_with_a_mounted_disk(lab, node):
     """Removing the disk syncs it, which hangs if the suspend has begun."""
     lab.bring_up()
     disk = SrpDisk(node, node)
