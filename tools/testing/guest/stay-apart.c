@@ -241,12 +241,27 @@ static void overrun(void)
 	}
 }
 
+/* rdma-core moves to the next sequence number only when it has read an event. */
+static void forged_arming(void)
+{
+	struct raw_user user = raw_user_open();
+	struct raw_object cq = raw_cq(&user, user.pdn, user.ring_key, CQE);
+
+	complete_on(&user, cq);
+	raw_first_completion(user.ring);
+	peer_pause("mask");
+	for (long sequence = 1; sequence <= number_argument(0); sequence++)
+		raw_arm_cq(&user, cq.number, sequence);
+	peer_pause("unmask");
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(foreign_pd), CASE(pd_under_a_cq), CASE(foreign_ring_key),
 		CASE(foreign_data_key), CASE(kernel_key), CASE(foreign_doorbell),
 		CASE(doorbell_after_close), CASE(other_pages), CASE(replies), CASE(overrun),
+		CASE(forged_arming),
 	};
 
 	return run_case(argc, argv, cases, ARRAY_SIZE(cases));

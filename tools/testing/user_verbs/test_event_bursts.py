@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""No number of events that a process causes at once stops the card."""
+"""A process causes as many events at once as it can."""
 
 import re
 
 import pytest
 from faults import Card
 from helpers import in_long_run, masking
+from kernel_log import KernelLog
 from programs import converse
 from tavorlab import wait_for
 
@@ -14,6 +15,8 @@ pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.every_card]
 #: Each QP and CQ takes a doorbell record from both ends of a process's 64
 #: pages. libmthca leaves a gap between those, and the program has a few queues.
 MEM_FREE_QUEUES = 31 * 512 - 8
+#: More than the entries of a vector's first EQ
+FORGED_ARMS = 3000
 
 
 def burst(node, case, qps, events_each):
@@ -53,3 +56,19 @@ def test_armed_cqs_overrun(node, qps):
     if node.kind().mem_free:
         qps = min(qps, MEM_FREE_QUEUES // 2)
     assert burst(node, "cqs_overrun", qps, 3) == qps
+
+
+@pytest.mark.long
+@pytest.mark.spoils
+def test_forged_arming(node):
+    """A mem-free card has no guard against it, as differences.rst says."""
+    card, log = Card(node), KernelLog(node)
+    arms = card.stats()["doorbells_cq_arm"]
+    converse((node, f"stay-apart forged_arming {FORGED_ARMS}"), **masking(node))
+    assert card.stats()["doorbells_cq_arm"] >= arms + FORGED_ARMS
+    assert card.stats()["eq_overflows"] == card.kind.mem_free
+    if card.kind.mem_free:
+        log.wait(r"card stopped: event queue \d+ overflowed")
+        log.wait("recovered")
+    assert card.counter("card_failures") == card.kind.mem_free
+    card.check_works()

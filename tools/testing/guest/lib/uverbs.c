@@ -13,6 +13,10 @@
 /* How a mem-free card's doorbell announces one WQE; the others get its address. */
 #define ONE_WQE			0x01000000
 #define FIRST_SEND_WQE		0x200
+#define CQ_DOORBELL		0x20
+#define ARM_NEXT		0x02000000
+#define SEQUENCE(number)	((number) % 4 << 28)
+#define CARDS_OWN_INDEX		0xffffffff
 #define RECORD_SIZE		8
 #define QP_NUMBER		0xffffff
 #define CQE_OWNER		0x1f
@@ -253,13 +257,24 @@ struct raw_object raw_failed_qp(struct raw_user *user, uint32_t cq)
 	return qp;
 }
 
+static void ring(const struct raw_user *user, size_t offset, uint32_t first, uint32_t second)
+{
+	__atomic_store_n((uint64_t *)(user->doorbells + offset),
+			 htobe64((uint64_t)first << 32 | second), __ATOMIC_RELEASE);
+}
+
 void raw_ring_send(const struct raw_user *user, uint32_t qpn)
 {
-	uint64_t first = (user->records ? ONE_WQE : FIRST_SEND_WQE) | SEND_OPCODE;
-	uint64_t doorbell = first << 32 | qpn << 8 | SEND_UNITS;
+	ring(user, SEND_DOORBELL, (user->records ? ONE_WQE : FIRST_SEND_WQE) | SEND_OPCODE,
+	     qpn << 8 | SEND_UNITS);
+}
 
-	__atomic_store_n((uint64_t *)(user->doorbells + SEND_DOORBELL), htobe64(doorbell),
-			 __ATOMIC_RELEASE);
+void raw_arm_cq(const struct raw_user *user, uint32_t cqn, uint32_t sequence)
+{
+	if (user->records)
+		ring(user, CQ_DOORBELL, SEQUENCE(sequence) | ARM_NEXT | cqn, 0);
+	else
+		ring(user, CQ_DOORBELL, ARM_NEXT | cqn, CARDS_OWN_INDEX);
 }
 
 uint32_t raw_first_completion(const uint8_t *ring)

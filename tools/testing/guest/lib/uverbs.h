@@ -66,6 +66,8 @@ struct raw_object raw_qp(struct raw_user *user, uint32_t cq);
 /* In the error state, its first send doorbell makes one completion. */
 struct raw_object raw_failed_qp(struct raw_user *user, uint32_t cq);
 void raw_ring_send(const struct raw_user *user, uint32_t qpn);
+/* For a CQ that has never been polled. Only mem-free cards take a @sequence number. */
+void raw_arm_cq(const struct raw_user *user, uint32_t cqn, uint32_t sequence);
 
 /* Wait for a ring's first entry, and return its QP number. */
 uint32_t raw_first_completion(const uint8_t *ring);
