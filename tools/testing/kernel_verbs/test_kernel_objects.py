@@ -6,8 +6,8 @@ import errno
 import pytest
 from kernel_consumer import (
     ARM_NEXT, REMOTE_READ, REPORT_MISSED, REQUIRED, WITH_GRH, End, Event, Mask,
-    Op, State, Status, Type, VerbError, check_traffic, connect, deliver, each,
-    loop, noise, refused, require_tavor)
+    Op, State, Status, Type, check_traffic, connect, deliver, each, loop,
+    noise, refused, require_tavor)
 
 pytestmark = [pytest.mark.lab(nodes=1), pytest.mark.main]
 
@@ -22,12 +22,9 @@ RATE_2_5_GBPS, RATE_10_GBPS = 2, 3
 # Completion queues
 
 def resize(consumer, cq, size):
-    try:
-        cq.size = consumer("resize", on=cq, size=size).size
-    except VerbError as error:
-        if error.errno == errno.ENOPKG:
-            pytest.skip("this kernel cannot resize a kernel consumer's CQ")
-        raise
+    if not consumer.can_resize:
+        pytest.skip("this kernel cannot resize a kernel consumer's CQ")
+    cq.size = consumer("resize", on=cq, size=size).size
     assert cq.size >= size
 
 

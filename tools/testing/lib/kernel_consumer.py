@@ -3,6 +3,7 @@
 
 import enum
 import errno
+import functools
 import os
 import queue
 import random
@@ -113,6 +114,19 @@ class Consumer:
         if self._job.status is None:
             self._job.write(b"")
             self._job.wait(check=not failure)
+
+    @functools.cached_property
+    def can_resize(self):
+        """The newest kernels have no verb to resize a kernel CQ."""
+        cq = self("cq", size=1)
+        try:
+            self("resize", on=cq, size=2)
+        except VerbError as error:
+            assert error.errno == errno.ENOPKG
+            return False
+        finally:
+            self("destroy", on=cq)
+        return True
 
     def _exchange(self, line):
         self._job.write(line.encode() + b"\n")

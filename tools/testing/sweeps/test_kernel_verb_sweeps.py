@@ -24,19 +24,6 @@ RELEASES = [("qp", 1), ("qp", 2), ("send_cq", 1), ("send_cq", 2), ("srq", 1),
             ("resize", 3)]
 
 
-def can_resize(consumer):
-    """The newest kernels have no such verb."""
-    cq = consumer("cq", size=1)
-    try:
-        consumer("resize", on=cq, size=2)
-    except VerbError as error:
-        assert error.errno == errno.ENOPKG
-        return False
-    finally:
-        consumer("destroy", on=cq)
-    return True
-
-
 def steps(consumer):
     """Yield a name and a call for each verb. It gets that call's result."""
     def step(verb, *more, **first):
@@ -45,7 +32,7 @@ def steps(consumer):
     pd = yield step("pd", size=4096)
     cq = yield step("cq", size=300)
     yield step("cq", size=1, managed=True)
-    if can_resize(consumer):
+    if consumer.can_resize:
         yield step("resize", on=cq, size=5000)
     srq = yield step("srq", pd=pd, max_wr=100, max_sge=2)
     yield step("limit", on=srq, srq_limit=1)
@@ -135,7 +122,7 @@ def test_each_command_that_builds_can_fail(node, card):
     before = holdings(card), card.counter("card_failures")
     with Consumer(node) as consumer:
         failures = for_each_step(consumer, sweep)
-        if can_resize(consumer):
+        if consumer.can_resize:
             assert failures.pop("resize") == 2
         assert failures == dict(
             pd=2, cq=4, srq=2, limit=1, query_srq=1, query_port=1, ah=0, qp=1,
@@ -171,7 +158,7 @@ def test_each_command_that_releases_can_fail(node, card, long):
     """The verb succeeds all the same, as it stops the card."""
     with Consumer(node) as consumer:
         releases = [step for step in RELEASES
-                    if step[0] != "resize" or can_resize(consumer)]
+                    if step[0] != "resize" or consumer.can_resize]
     with parameters(node, catas_reset_disable=1):
         for name, nth in sample(releases, long, 2):
             print(name, nth)
