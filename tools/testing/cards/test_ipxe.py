@@ -26,8 +26,8 @@ goto fetch
 
 @pytest.mark.lab(nodes=1, driver="mthca", loose_cables=True, card="id=6282")
 @pytest.mark.spoils
-@pytest.mark.parametrize("card_id", [
-    "6274", pytest.param("6282", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("card_id", ["6274", "6282"])
 def test_ipxe_downloads_a_file(lab, node, card_id):
     data = random.Random(card_id).randbytes(FILE_SIZE)
     node.run("mkdir /tmp/www && cat >/tmp/www/file", stdin=data)

@@ -101,7 +101,8 @@ def test_both_drivers_with_cables_to_another_host(lab):
         assert run.skipped["ipoib/2"] == "ib1 is down"
 
 
-@labs(sinai=sinai.kwargs, arbel=dict(nodes=1, card="id=6282"), long=["arbel"])
+@labs(sinai=sinai.kwargs, arbel=dict(nodes=1, card="id=6282"))
+@pytest.mark.long
 def test_mem_free_card(node, tavor_only):
     run = check(node)
     if len(node.kind().ports) == 2:
@@ -127,6 +128,7 @@ def test_fast_registration(node, tavor_only):
 
 
 @one_node
+@pytest.mark.long
 def test_no_cable(lab, node, tavor_only):
     with node.cables_out():
         run = check(node)
@@ -205,6 +207,7 @@ def check_with_reset(lab, words):
 
 
 @one_node
+@pytest.mark.long
 def test_reset(lab, tavor_only):
     run = check_with_reset(lab, "ud")
     once = ["device", "ud/1", "ud/2", "counters"]

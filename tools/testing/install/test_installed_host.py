@@ -5,10 +5,12 @@ import re
 import time
 
 import pytest
-from helpers import in_long_run, ping
+from helpers import ping
 from installation import (ManagerHost, boot, drivers, installed, interface,
                           manual, parameter)
 from tavorlab import wait_for
+
+pytestmark = pytest.mark.long
 
 UNLOAD = "rmmod ib_mthca ib_tavor; ! grep -E '^ib_(tavor|mthca)' /proc/modules"
 #: What udev does at boot, and for a card that is plugged in.
@@ -39,8 +41,7 @@ class TestSubnetComesBack:
         configured.check_subnet()
         return configured
 
-    @pytest.mark.parametrize("event", ["fail", *in_long_run("reset"),
-                                       "suspend"])
+    @pytest.mark.parametrize("event", ["fail", "reset", "suspend"])
     def test_with_nobodys_help(self, host, event):
         before = host.managers()
         getattr(host, event)()
@@ -49,7 +50,6 @@ class TestSubnetComesBack:
         assert after.keys() == before.keys()
         assert not set(after.values()) & set(before.values())
 
-    @pytest.mark.long
     def test_packaged_tavor_check_passes_and_resets(self, host):
         output = host.node.out(
             "/usr/bin/tavor-check --reset --report /tmp/report rc ipoib",
@@ -58,7 +58,6 @@ class TestSubnetComesBack:
         assert "ibp1s0, ib_tavor" in output
         host.check_subnet()
 
-    @pytest.mark.long
     def test_opensm_waits_for_the_card_unless_it_is_stopped(self, host):
         host.lose_card()
         assert not host.managers()
@@ -69,7 +68,6 @@ class TestSubnetComesBack:
         host.wait_for_restarts()
         assert list(host.managers()) == [host.node.guid(1)]
 
-    @pytest.mark.long
     def test_stopped_opensm_stays_stopped(self, host):
         host.lose_card()
         host.node.run("systemctl stop opensm")
@@ -79,7 +77,6 @@ class TestSubnetComesBack:
         host.wait_for_restarts()
         assert not host.managers()
 
-    @pytest.mark.long
     def test_opensm_that_is_leaving_is_not_restarted(self, host):
         """'systemctl stop opensm' returns before the processes have ended."""
         host.node.run("systemctl stop opensm && "
@@ -88,7 +85,6 @@ class TestSubnetComesBack:
         host.wait_for_restarts()
         assert not host.managers()
 
-    @pytest.mark.long
     def test_log_rests_while_the_driver_is_unloaded(self, host):
         """The device comes back as mthca0, and is renamed again."""
         host.node.run("rmmod ib_tavor && udevadm settle")
@@ -98,7 +94,6 @@ class TestSubnetComesBack:
         host.node.run("modprobe ib_tavor")
         host.check_subnet()
 
-    @pytest.mark.long
     def test_quick_resets_meet_no_start_limit(self, host):
         # One start an hour, since emulation is too slow for the usual limit
         limit = "/run/systemd/system/opensm@.service.d"
@@ -112,7 +107,6 @@ class TestSubnetComesBack:
         host.check_subnet()
         host.node.run(f"rm -r {limit} && systemctl daemon-reload")
 
-    @pytest.mark.long
     def test_card_leaves_again_while_opensm_starts(self, host):
         """OpenSM then finds no port, and exits as if all were well."""
         once = f"/run/systemd/system/{host.unit(1)}.d"
@@ -128,7 +122,6 @@ class TestSubnetComesBack:
         host.check_subnet()
         host.node.run(f"rm -r {once} && systemctl daemon-reload")
 
-    @pytest.mark.long
     def test_stale_neighbour_lasts_less_than_a_minute(self, host):
         """The peer keeps its neighbours, as it would behind a switch."""
         peer, address = host.lab[2], host.node.address
@@ -142,7 +135,6 @@ class TestSubnetComesBack:
         peer.wait_until(f"ping -n -c 1 -W 1 {address}", 60)
         peer.run("sysctl net.ipv4.conf.ib0.arp_evict_nocarrier=1")
 
-    @pytest.mark.long
     def test_which_listeners_are_lost(self, host):
         node, peer = host.node, host.lab[2]
         peer.run("modprobe -a ib_uverbs rdma_ucm")
@@ -173,7 +165,6 @@ class TestSubnetComesBack:
             peer.wait_until(client, 30)
             jobs[server].kill()
 
-    @pytest.mark.long
     def test_bond_is_lost_until_networkd_restarts(self, host):
         node, peer = host.node, host.lab[2]
         files = {

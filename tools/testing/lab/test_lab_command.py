@@ -141,6 +141,7 @@ def test_shell_on_a_terminal_passes_ctrl_c_to_the_guest():
     os.close(ours)
 
 
+@pytest.mark.long
 def test_package_is_added_without_privilege():
     """This package has a dependency, makes a user and gives files to it."""
     result = lab_command(*UNPRIVILEGED, LAB, "run", *BARE, "--package",

@@ -6,7 +6,8 @@ import re
 import time
 
 import pytest
-from helpers import pci_address
+from faults import one_card
+from helpers import labs, pci_address
 from tavorlab import LabError, Timeout, base
 
 pytestmark = pytest.mark.lab(nodes=1, driver="none", cards=2, card="id=6278",
@@ -96,6 +97,7 @@ def test_card_is_unplugged_and_plugged(node):
 
 
 @pytest.mark.parametrize("steady, moving", [(0, 1), (1, 0)])
+@pytest.mark.long
 def test_reads_reach_their_card_while_the_map_changes(node, steady, moving):
     assert int(node.out(f"moving-map {pci_address(node, steady)} "
                         f"{pci_address(node, moving)}")) == 0
@@ -108,12 +110,14 @@ def test_patched_code_does_not_trap(node):
 
 @pytest.mark.long
 @pytest.mark.lab(cards=0, cpus=1, ram=True)
+@labs(usual=dict(), latest=dict(kernel="latest"))
 def test_suspend_from_ram(node):
     node.suspend()
     assert "Waking up from system sleep state S3" in node.dmesg()
 
 
-@pytest.mark.lab(cards=0, cpus=1, kernel="debug", card="")
+@one_card
+@pytest.mark.lab(cards=1, cpus=1, card="", driver="tavor")
 def test_debug_kernel_has_its_checks(node):
     assert "KernelAddressSanitizer initialized" in node.dmesg()
     node.run("cd /sys/kernel/debug && ls kmemleak dma-api/dump failslab "

@@ -33,6 +33,7 @@ def check_gone(started):
         f"no lab named {os.environ['TAVOR_LAB_NAME']} is up" in result.stderr
 
 
+@pytest.mark.long
 def test_up_ssh_and_down(own_lab_name):
     """All of it without privilege."""
     def lab(*arguments, **options):

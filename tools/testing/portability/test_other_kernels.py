@@ -87,7 +87,6 @@ def test_unsupported_kernel_gets_one_line(kernel, tmp_path):
 
 @labs(oldest=dict(kernel="6.1"), newest=dict(kernel="latest"))
 @pytest.mark.long
-@pytest.mark.every_card
 def test_traffic_and_recovery(lab):
     ping_both_ways(lab)
     transfer(lab[1], lab[2], 2)

@@ -46,6 +46,7 @@ def test_multicast_reaches_only_members(lab, node):
     membership("delete", lab[3], lab[4])
 
 
+@pytest.mark.long
 def test_three_initiators_on_one_srp_target(lab):
     """Each writes its own part at once, and then reads all the parts."""
     target = lab[2]
@@ -79,6 +80,7 @@ def test_three_initiators_on_one_srp_target(lab):
     first.stop_serving()
 
 
+@pytest.mark.long
 def test_standby_sm_takes_over(lab, own_sm):
     master, standby, witness = lab[1], lab[2], lab[4]
     lab.start_sm(options="--priority 9")
@@ -116,6 +118,7 @@ def test_path_migrates_when_one_host_loses_a_cable(lab):
     ping(lab[2], lab[1].address)
 
 
+@pytest.mark.long
 def test_bond_keeps_a_connection_across_two_ports(lab):
     host, peer = lab[2], lab[4]
     host.run(f"""set -e

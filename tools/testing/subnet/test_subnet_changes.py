@@ -117,6 +117,7 @@ def test_new_partition_key(lab, own_sm, events):
 
 @either_sm
 @pytest.mark.spoils
+@pytest.mark.long
 def test_wrong_m_key_is_refused_and_counted(lab):
     lab[1].run("cat >/tmp/opensm.conf", stdin=f"m_key {M_KEY:#x}\n"
                "m_key_protection_level 2\nm_key_lease_period 0\n".encode())

@@ -99,6 +99,7 @@ def test_ipoib_between_all_hosts(lab):
 
 
 @several_hosts
+@pytest.mark.long
 def test_trap_tells_the_sm_of_a_link(lab, node, own_sm):
     """OpenSM never sweeps by itself here, so only a trap can make it look."""
     log = f"/run/opensm/{node.guid(1):#x}/log"

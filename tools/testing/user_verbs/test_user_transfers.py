@@ -25,6 +25,7 @@ def test_errors(lab, case):
 
 
 @both_peers
+@pytest.mark.long
 def test_five_percent_loss(lab, long):
     def lose(percent):
         """One end's setting holds for both directions."""
