@@ -119,7 +119,7 @@ def test_suspend_from_ram(node):
 @one_card
 @pytest.mark.lab(cards=1, cpus=1, card="", driver="tavor")
 def test_debug_kernel_has_its_checks(node):
-    assert "KernelAddressSanitizer initialized" in node.dmesg()
+    node.run("grep -qw kasan_report /proc/kallsyms")
     node.run("cd /sys/kernel/debug && ls kmemleak dma-api/dump failslab "
              "gcov/reset /proc/lockdep_stats /proc/self/fail-nth && "
              "grep -q 'debug_locks: *1' /proc/lockdep_stats && "
