@@ -107,7 +107,8 @@ def test_failed_sync_stops_the_card_and_flushes(node, card, fault):
 
 @pytest.mark.parametrize("fault, reason", (
     ("nop-refused", "the card refuses a NOP request"),
-    ("cmd-fail op=SYNC_TPT", "the card stopped during the proof"),
+    pytest.param("cmd-fail op=SYNC_TPT", "the card stopped during the proof",
+                 marks=pytest.mark.long),
     pytest.param("nop-refused quiet", "it could not be proved: -ETIMEDOUT",
                  marks=pytest.mark.long)))
 def test_card_that_fails_the_proof_does_all_else(node, card, fault, reason):

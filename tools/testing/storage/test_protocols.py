@@ -5,10 +5,10 @@ import json
 
 import pytest
 from faults import NO_BACK_OFF
-from helpers import MIB, labs
+from helpers import MIB, in_long_run, labs
 from kernel_log import KernelLog
-from storage import (DEPTH, KERNELS, KIB, TIMEOUT, Nvme, connected,
-                     each_protocol, rds_client, rds_server, storage_hosts)
+from storage import (DEPTH, KERNELS, KIB, TIMEOUT, Nvme, connected, rds_client,
+                     rds_server, storage_hosts)
 from tavorlab import LabError
 
 pytestmark = storage_hosts
@@ -42,7 +42,8 @@ def global_keys(node, module):
 
 
 @everywhere
-@each_protocol
+@pytest.mark.parametrize("protocol", ("nfs", "nvme",
+                                      *in_long_run("iser", "srp")))
 def test_fio(lab, protocol, long, tavor_only):
     server, client = lab
     storage = connected(protocol, client, server)

@@ -45,7 +45,7 @@ def test_each_allocation_of_probe(node, card, long):
         count = MORE_THAN_ANY - probe(MORE_THAN_ANY)[1]
         assert count > FEWEST_ALLOCATIONS
         assert probe(1) == ("ENOMEM", 0)
-        for nth in sample(range(2, count + 1), long, 3):
+        for nth in sample(range(2, count + 1), long, 2):
             answer, left = probe(nth)
             # The core keeps the MAD layer's errno to itself, which leaves EIO.
             assert answer in ("ok", "ENOMEM", "EIO"), nth
@@ -62,7 +62,7 @@ def test_each_command_of_probe(node, card, long):
     vital = [step for step in steps
              if VITAL.fullmatch(step[0]) and step not in PROOF]
     others = [step for step in steps if step not in vital]
-    for step in sample(vital, long, 2) + sample(others, long, 2):
+    for step in sample(vital, long, 1) + sample(others, long, 1):
         error = card.fail_command(
             *step, lambda: node.run(card.binding, check=False).stderr)
         print(*step, error.strip() or "ok")

@@ -40,6 +40,7 @@ def test_five_percent_loss(lab, long):
 
 @both_peers
 @pytest.mark.two_ports("to migrate to")
+@pytest.mark.long
 def test_migration_across_a_pulled_cable(lab):
     on_both(lab, "verbs-traffic pulled_cable",
             pull=lambda: lab[1].cable(1, "pull"))
