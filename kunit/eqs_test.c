@@ -33,22 +33,39 @@ static void reserve_up_to(struct kunit *test, enum tavor_event_set set, u32 even
 	KUNIT_ASSERT_EQ(test, err, 0);
 }
 
-static struct tavor_hmc *start_eqs(struct kunit *test, bool may_grow)
+static struct tavor_hmc *start_vectors(struct kunit *test, u32 wanted, bool may_grow)
 {
 	static const struct tavor_request defaults = { .log_segment = 3 };
-	static struct tavor_vector vectors[TAVOR_MIN_VECTORS];
+	static struct tavor_vector vectors[TAVOR_MAX_EQS];
 	struct card *card = test->priv;
 	int i;
 
 	KUNIT_ASSERT_EQ(test, card_start(card, &defaults), 0);
 	memset(vectors, 0, sizeof(vectors));
-	for (i = 0; i < TAVOR_MIN_VECTORS; i++)
-		tavor_vector_init(&vectors[i], &card->fw);
 	card->fw.vectors = vectors;
-	card->fw.num_vectors = TAVOR_MIN_VECTORS;
+	card->fw.num_vectors = min(wanted, tavor_eqs_max_vectors(&card->hmc));
+	for (i = 0; i < card->fw.num_vectors; i++)
+		tavor_vector_init(&vectors[i], &card->fw);
 	card->fw.msix = true;
 	KUNIT_ASSERT_EQ(test, tavor_eqs_create(&card->hmc, may_grow), 0);
 	return &card->hmc;
+}
+
+static struct tavor_hmc *start_eqs(struct kunit *test, bool may_grow)
+{
+	return start_vectors(test, TAVOR_MIN_VECTORS, may_grow);
+}
+
+/* As many vectors as there can be, so that EQ numbers are short */
+static struct tavor_hmc *start_with_user_eqs(struct kunit *test)
+{
+	struct card *card = test->priv;
+	static struct tavor_fw_ops ops;
+
+	ops = *card->fw.ops;
+	ops.forgeable_arming = true;
+	card->fw.ops = &ops;
+	return start_vectors(test, TAVOR_MAX_EQS, true);
 }
 
 static void stop_eqs(struct kunit *test)
@@ -192,7 +209,7 @@ static void each_cq_has_room_for_its_events(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, eqs);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_array, eqs), 0);
 	for (i = 0; i < MANY_CQS; i++) {
-		eqs[i] = tavor_eqs_add_cq(hmc, 0);
+		eqs[i] = tavor_eqs_add_cq(hmc, 0, false);
 		if (IS_ERR(eqs[i]) || eqs[i]->eqn >= 8 || ++events[eqs[i]->eqn] + 64 > eqs[i]->mask)
 			KUNIT_ASSERT_TRUE_MSG(test, false, "CQ %u got no room", i);
 	}
@@ -206,7 +223,53 @@ static void each_cq_has_room_for_its_events(struct kunit *test)
 	tavor_eqs_remove_cq(hmc, eqs[i]);
 	flush_delayed_work(&hmc->eqs.shrink);
 	KUNIT_EXPECT_EQ(test, added_eqs(hmc), 0);
-	KUNIT_EXPECT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0), eqs[0]);
+	KUNIT_EXPECT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0, false), eqs[0]);
+}
+
+static void kernel_and_processes_share_no_eq_when_numbers_are_short(struct kunit *test)
+{
+	struct tavor_hmc *hmc = start_with_user_eqs(test);
+	u32 i, last = hmc->fw->num_vectors - TAVOR_VECTOR_COMPLETION - 1;
+	u32 cqs[TAVOR_MAX_EQS] = {};
+	int set;
+
+	KUNIT_ASSERT_GT(test, last, 0);
+	for (i = 0; i < 2 * MANY_CQS; i++) {
+		struct tavor_eq *eq = tavor_eqs_add_cq(hmc, last, i % 2);
+
+		if (IS_ERR(eq) || eq->user_only != i % 2 || ++cqs[eq->eqn] + 64 > eq->mask)
+			KUNIT_ASSERT_TRUE_MSG(test, false, "CQ %u got no room of its kind", i);
+		if (tavor_eq_comp_vector(eq) != (i / 2 < 2048 - 65 ? last : 0))
+			KUNIT_ASSERT_TRUE_MSG(test, false, "CQ %u is on the wrong vector", i);
+	}
+	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++)
+		reserve_up_to(test, set, MOST_EVENTS);
+}
+
+static void overflowed_eq_is_avoided_and_then_replaced(struct kunit *test)
+{
+	struct tavor_hmc *hmc = start_with_user_eqs(test);
+	struct tavor_eq *small, *large;
+	u32 before = added_eqs(hmc);
+
+	small = tavor_eqs_add_cq(hmc, 0, true);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, small);
+	small->overflowed = true;
+	large = tavor_eqs_add_cq(hmc, 0, true);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, large);
+	KUNIT_ASSERT_PTR_NE(test, large, small);
+	large->overflowed = true;
+	KUNIT_ASSERT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0, true), large);
+
+	tavor_eqs_remove_cq(hmc, small);
+	tavor_eqs_remove_cq(hmc, large);
+	tavor_eqs_remove_cq(hmc, large);
+	flush_delayed_work(&hmc->eqs.shrink);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before - 1);
+	small = tavor_eqs_add_cq(hmc, 0, true);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, small);
+	KUNIT_EXPECT_FALSE(test, small->overflowed);
+	KUNIT_EXPECT_EQ(test, small->mask, 2047);
 }
 
 static struct kunit_case growth_cases[] = {
@@ -215,6 +278,8 @@ static struct kunit_case growth_cases[] = {
 	KUNIT_CASE(refused_shrinking_keeps_the_card_and_the_eq),
 	KUNIT_CASE(fixed_eq_holds_the_qps_that_are_promised),
 	KUNIT_CASE(each_cq_has_room_for_its_events),
+	KUNIT_CASE(kernel_and_processes_share_no_eq_when_numbers_are_short),
+	KUNIT_CASE(overflowed_eq_is_avoided_and_then_replaced),
 	{}
 };
 

@@ -45,6 +45,7 @@ FOR_SUITES(tavor_eqs_create);
 FOR_SUITES(tavor_eqs_destroy);
 FOR_SUITES(tavor_eqs_end_modify);
 FOR_SUITES(tavor_eqs_max_qps);
+FOR_SUITES(tavor_eqs_max_vectors);
 FOR_SUITES(tavor_eqs_quiesce);
 FOR_SUITES(tavor_eqs_remove_cq);
 FOR_SUITES(tavor_eqs_reserve);

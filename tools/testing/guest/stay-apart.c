@@ -16,6 +16,7 @@
 #define SECRET		0x5ec2e7
 /* The kernel's PDs are the first to be made. */
 #define KERNEL_PDS	64
+#define ARM_SEQUENCE_NUMBERS	4
 
 static int try_cq(struct raw_user *user, uint32_t pdn, uint32_t key)
 {
@@ -241,18 +242,64 @@ static void overrun(void)
 	}
 }
 
+/* A user who waits for the completions of a QP that flushes whatever it is given */
+static struct endpoint *waiter_open(void)
+{
+	struct device *device = device_open();
+	struct ibv_comp_channel *channel = must_get(ibv_create_comp_channel(device->context));
+	struct ibv_cq *cq = must_get(ibv_create_cq(device->context, CQE, NULL, channel, 0));
+
+	return endpoint_open(device, (struct shape) { .cq = cq, .depth = 1, .size = 1 });
+}
+
+static void waiter_arm_and_complete(struct endpoint *end)
+{
+	must(ibv_req_notify_cq(end->cq, 0));
+	endpoint_move(end, IBV_QPS_RESET, 0);
+	endpoint_move(end, IBV_QPS_INIT, 0);
+	post_recv(end, 0, 1, 0);
+	endpoint_move(end, IBV_QPS_ERR, 0);
+}
+
+static void waiter_expect_one_event(struct endpoint *end)
+{
+	struct ibv_cq *woken;
+
+	check(notice_within(end->cq->channel, &woken, PATIENCE_MS));
+	expect_status(woken, 0, IBV_WC_WR_FLUSH_ERR);
+	check(!notice_within(end->cq->channel, &woken, QUIET_MS));
+}
+
 /* rdma-core moves to the next sequence number only when it has read an event. */
 static void forged_arming(void)
 {
+	struct endpoint *bystander = waiter_open(), *newcomer;
 	struct raw_user user = raw_user_open();
+	struct ibv_cq *woken;
 	struct raw_object cq = raw_cq(&user, user.pdn, user.ring_key, CQE);
 
 	complete_on(&user, cq);
 	raw_first_completion(user.ring);
+	waiter_arm_and_complete(bystander);
+	waiter_expect_one_event(bystander);
 	peer_pause("mask");
 	for (long sequence = 1; sequence <= number_argument(0); sequence++)
 		raw_arm_cq(&user, cq.number, sequence);
 	peer_pause("unmask");
+
+	for (int round = 0; round < 2 * ARM_SEQUENCE_NUMBERS; round++) {
+		step("round %d", round);
+		waiter_arm_and_complete(bystander);
+		waiter_expect_one_event(bystander);
+	}
+	expect_no_event(bystander->device->context, 0);
+
+	/* A new CQ has an EQ that works, so it is not woken while it is empty. */
+	newcomer = waiter_open();
+	must(ibv_req_notify_cq(newcomer->cq, 0));
+	check(!notice_within(newcomer->cq->channel, &woken, QUIET_MS));
+	waiter_arm_and_complete(newcomer);
+	waiter_expect_one_event(newcomer);
 }
 
 int main(int argc, char **argv)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from faults import Card
-from helpers import in_long_run, masking
+from helpers import AS_NOBODY, in_long_run, masking
 from kernel_log import KernelLog
 from programs import converse
 from tavorlab import wait_for
@@ -58,17 +58,19 @@ def test_armed_cqs_overrun(node, qps):
     assert burst(node, "cqs_overrun", qps, 3) == qps
 
 
-@pytest.mark.long
 @pytest.mark.spoils
-def test_forged_arming(node):
-    """A mem-free card has no guard against it, as differences.rst says."""
+def test_forged_arming_stops_nobody(node):
+    """It overflows a mem-free card's EQ, and then the one that replaces it."""
     card, log = Card(node), KernelLog(node)
-    arms = card.stats()["doorbells_cq_arm"]
-    converse((node, f"stay-apart forged_arming {FORGED_ARMS}"), **masking(node))
-    assert card.stats()["doorbells_cq_arm"] >= arms + FORGED_ARMS
-    assert card.stats()["eq_overflows"] == card.kind.mem_free
-    if card.kind.mem_free:
-        log.wait(r"card stopped: event queue \d+ overflowed")
-        log.wait("recovered")
-    assert card.counter("card_failures") == card.kind.mem_free
+    mem_free, before = card.kind.mem_free, card.stats()
+    for floods in 1, 2:
+        converse((node, f"{AS_NOBODY} stay-apart forged_arming {FORGED_ARMS}"),
+                 **masking(node))
+        assert card.stats()["eq_overflows"] == floods * mem_free
+        assert log.count("a process overflowed") == floods * mem_free
+        wait_for(lambda: card.stats()["eqs"] == before["eqs"] - mem_free,
+                 "the overflowed EQ to be given back", 60)
+    arms = card.stats()["doorbells_cq_arm"] - before["doorbells_cq_arm"]
+    assert arms >= 2 * FORGED_ARMS
     card.check_works()
+    assert card.counter("card_failures") == 0

@@ -4,9 +4,9 @@ obj-$(CONFIG_INFINIBAND_TAVOR) += ib_tavor.o
 ib_tavor-y := main.o params.o start.o interrupts.o recovery.o devlink.o
 
 ib_tavor-y += $(addprefix verbs/, register.o attributes.o port.o mad.o trap.o event.o flush.o \
-	quirks.o context.o pd.o mr.o address.o cq.o cq_resize.o cq_poll.o qp.o qp_queues.o \
-	qp_modify.o qp_attr.o srq.o post.o mlx.o counters.o restrack.o fast_mr.o fast_sync.o gate.o \
-	fast_proof.o loopback.o)
+	quirks.o context.o pd.o mr.o address.o cq.o cq_resize.o cq_poll.o cq_timer.o qp.o \
+	qp_queues.o qp_modify.o qp_attr.o srq.o post.o mlx.o counters.o restrack.o fast_mr.o \
+	fast_sync.o gate.o fast_proof.o loopback.o)
 ib_tavor-y += $(addprefix verbs/ddr/, ops.o ah.o cq.o post_send.o post_recv.o)
 ib_tavor-y += $(addprefix verbs/icm/, ops.o records.o ah.o cq.o post_send.o post_recv.o)
 

@@ -33,6 +33,21 @@ static bool tavor_deliver_async_event(struct tavor_listener *listener, const str
 	return listener->event(listener, &event);
 }
 
+/* An EQ that has overflowed may take no more events, and no shipped driver revives one. */
+static void tavor_eq_overflow(struct tavor_eq *eq, struct tavor_listener *listener)
+{
+	if (!eq->user_only) {
+		tavor_card_stop(eq->fw, "event queue %u overflowed", eq->eqn);
+		return;
+	}
+	dev_warn_ratelimited(eq->fw->dev,
+			     "a process overflowed event queue %u; a timer serves its CQs\n",
+			     eq->eqn);
+	WRITE_ONCE(eq->overflowed, true);
+	if (listener)
+		listener->overflow(listener);
+}
+
 /* Returns false for a stray event. */
 static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 {
@@ -43,12 +58,12 @@ static bool tavor_eq_dispatch(struct tavor_eq *eq, const struct tavor_eqe *eqe)
 	switch (eqe->type) {
 	case TAVOR_EVENT_COMPLETION:
 		return !listener ||
-		       listener->completion(listener, eq->vector - tavor_comp_vector(fw, 0),
+		       listener->completion(listener, tavor_eq_comp_vector(eq),
 					    be32_get_bits(eqe->object, TAVOR_NUMBER));
 	case TAVOR_EVENT_COMMAND_DONE:
 		return tavor_cmdq_event(fw, eqe);
 	case TAVOR_EVENT_EQ_OVERFLOW:
-		tavor_card_stop(fw, "event queue %u overflowed", eq->eqn);
+		tavor_eq_overflow(eq, listener);
 		return true;
 	case TAVOR_EVENT_DEVICE_FATAL:
 		tavor_health_check(fw);
@@ -73,7 +88,7 @@ static struct tavor_eqe *tavor_eq_next_entry(struct tavor_eq *eq)
 }
 
 /* Returns the number of events handled. */
-static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
+static int tavor_eq_poll(struct tavor_eq *eq)
 {
 	struct tavor_fw *fw = eq->fw;
 	int handled;
@@ -94,25 +109,30 @@ static int tavor_eq_poll(struct tavor_eq *eq, bool fired)
 			tavor_count(fw, TAVOR_COUNT_STRAY_EVENTS);
 	}
 
-	if (!tavor_failed(fw) && !eq->closing) {
-		if (handled)
-			fw->ops->eq_update_ci(eq);
-		if (fired && handled < TAVOR_EQ_BUDGET)
-			fw->ops->eq_arm(eq);
-	}
+	if (handled && !tavor_failed(fw) && !eq->closing)
+		fw->ops->eq_update_ci(eq);
 	return handled;
 }
 
 /* Returns the most events that one EQ had. If that is the budget, the caller must come back. */
 static int tavor_vector_poll(struct tavor_vector *vector, bool fired)
 {
+	struct tavor_fw *fw = vector->fw;
 	struct tavor_eq *eq;
 	unsigned long flags;
+	u64 emptied = 0;
 	int most = 0;
 
 	spin_lock_irqsave(&vector->lock, flags);
-	list_for_each_entry(eq, &vector->eqs, entry)
-		most = max(most, tavor_eq_poll(eq, fired));
+	list_for_each_entry(eq, &vector->eqs, entry) {
+		int handled = tavor_eq_poll(eq);
+
+		if (handled < TAVOR_EQ_BUDGET && !eq->closing)
+			emptied |= BIT_ULL(eq->eqn);
+		most = max(most, handled);
+	}
+	if (fired && emptied && !tavor_failed(fw))
+		fw->ops->arm_eqs(fw, emptied);
 	spin_unlock_irqrestore(&vector->lock, flags);
 	return most;
 }
@@ -290,6 +310,7 @@ int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 		.ring = *params->ring,
 		.mask = params->entries - 1,
 		.eqn = params->eqn,
+		.user_only = params->user_only,
 	};
 	tavor_ring_init(&eq->ring, params->entries);
 
@@ -303,7 +324,7 @@ int tavor_eq_create(struct tavor_vector *vector, struct tavor_eq *eq,
 	WRITE_ONCE(vector->eq_bits, vector->eq_bits | BIT_ULL(eq->eqn));
 	WRITE_ONCE(vector->entries, vector->entries + params->entries);
 	if (!tavor_failed(fw))
-		fw->ops->eq_arm(eq);
+		fw->ops->arm_eqs(fw, BIT_ULL(eq->eqn));
 	spin_unlock_irq(&vector->lock);
 	return 0;
 }
@@ -325,7 +346,7 @@ static void tavor_eq_set_closing(struct tavor_eq *eq, bool closing)
 	eq->closing = closing;
 	if (!closing) {
 		eq->fw->ops->eq_update_ci(eq);
-		eq->fw->ops->eq_arm(eq);
+		eq->fw->ops->arm_eqs(eq->fw, BIT_ULL(eq->eqn));
 	}
 	spin_unlock_irq(&eq->vector->lock);
 }

@@ -52,6 +52,8 @@ struct tavor_eq {
 	u32 cons_index;		/* free-running */
 	u32 mask;
 	u32 eqn;
+	bool user_only;		/* it serves only CQs of processes, so the card can do without it */
+	bool overflowed;
 	bool closing;		/* its registers are left alone; under the vector's lock */
 	u64 events;		/* the types that are mapped to it, on the async vector */
 };
@@ -62,6 +64,7 @@ struct tavor_eq_params {
 	u32 key;
 	u32 pdn;
 	u32 eqn;
+	bool user_only;
 };
 
 /* eq.c */
@@ -86,6 +89,11 @@ int tavor_events_move(struct tavor_eq *eq, enum tavor_event_set set);
 static inline struct tavor_vector *tavor_comp_vector(struct tavor_fw *fw, u32 comp_vector)
 {
 	return &fw->vectors[TAVOR_VECTOR_COMPLETION + comp_vector];
+}
+
+static inline u32 tavor_eq_comp_vector(const struct tavor_eq *eq)
+{
+	return eq->vector - tavor_comp_vector(eq->fw, 0);
 }
 
 /* The EQ that a vector has for as long as the card runs */

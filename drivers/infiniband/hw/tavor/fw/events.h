@@ -19,13 +19,15 @@ struct tavor_async_event {
  * struct tavor_listener - the upper layer's event handlers
  * @completion: an armed CQ has a new entry
  * @event: an asynchronous event about a queue or a port
+ * @overflow: an EQ that serves only CQs of processes has overflowed
  *
- * Both run under the lock of the event's vector, with interrupts off. They return
- * false if the event names nothing that exists, and it is then counted as stray.
+ * They run under the lock of the event's vector, with interrupts off. The first two
+ * return false if the event names nothing that exists, and it is then counted as stray.
  */
 struct tavor_listener {
 	bool (*completion)(struct tavor_listener *listener, u32 comp_vector, u32 cqn);
 	bool (*event)(struct tavor_listener *listener, const struct tavor_async_event *event);
+	void (*overflow)(struct tavor_listener *listener);
 };
 
 void tavor_events_listen(struct tavor_fw *fw, struct tavor_listener *listener);

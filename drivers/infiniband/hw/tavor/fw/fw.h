@@ -78,6 +78,7 @@ struct tavor_cmdq {
  * @describe_memory: says where the tables lie, for the log
  * @rate_mbps: the speed that a static rate code stands for, on a port of the given speed
  * @wide_hcr: the command register takes 64-bit stores
+ * @forgeable_arming: a process can arm a CQ again before the kernel has seen its last event
  * @encode_init_hca: adds the family's fields to INIT_HCA's mailbox
  * @encode_eq: the same for an EQ context
  * @encode_cq: the same for a CQ context; may be NULL
@@ -85,7 +86,7 @@ struct tavor_cmdq {
  * @sw2hw_srq: implements tavor_cmd_sw2hw_srq(), since SRQ contexts have no common part
  * @query_srq: implements tavor_cmd_query_srq()
  * @eq_update_ci: tells the card an EQ's consumer index
- * @eq_arm: asks for an interrupt as soon as the EQ is not empty
+ * @arm_eqs: has each EQ whose bit is set interrupt as soon as it is not empty
  * @clear_intx: deasserts INTx
  * @intx_interrupt: the INTx handler, whose data is the &struct tavor_fw
  */
@@ -96,6 +97,7 @@ struct tavor_fw_ops {
 	void (*describe_memory)(const struct tavor_fw *fw, char *text, size_t size);
 	u32 (*rate_mbps)(u32 code, u32 port_mbps);
 	bool wide_hcr;
+	bool forgeable_arming;
 
 	void (*encode_init_hca)(struct tavor_fw *fw, struct tavor_init_hca_box *box,
 				const struct tavor_init_hca_params *params);
@@ -107,7 +109,7 @@ struct tavor_fw_ops {
 	int (*query_srq)(struct tavor_fw *fw, u32 srqn, u32 *limit);
 
 	void (*eq_update_ci)(struct tavor_eq *eq);
-	void (*eq_arm)(struct tavor_eq *eq);
+	void (*arm_eqs)(struct tavor_fw *fw, u64 eqs);
 	void (*clear_intx)(struct tavor_fw *fw);
 	irq_handler_t intx_interrupt;
 };

@@ -8,12 +8,14 @@
  * so the first ones are small, and larger ones are added when they are needed. They
  * are given back a few seconds after the objects have gone.
  *
- * A CQ has one completion event pending at most, unless a process on a mem-free card
- * forges the sequence numbers in its doorbells. The kernel never sees those.
- *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
- * for new CQs. CQ errors have one EQ that holds them all, since in every shipped
- * driver each CQ names the one to which that event is mapped.
+ * for new CQs. If there are too few EQ numbers for that, those go to the first vector.
+ * CQ errors have one EQ that holds them all, since in every shipped driver each CQ
+ * names the one to which that event is mapped.
+ *
+ * A CQ has one completion event pending at most, unless a process on a mem-free card
+ * forges the sequence numbers in its doorbells, which the kernel never sees. So on
+ * those cards the CQs of processes have EQs of their own, which may overflow.
  *
  * The events of QPs and SRQs go where their type is mapped. The types form three
  * sets, each with a share of the async EQ. A set that outgrows it moves to an EQ of
@@ -52,7 +54,9 @@
 /* A completion vector's first EQ, the log of the growth to its next, and how many it may have */
 #define COMPLETION_ENTRIES	2048
 #define COMPLETION_LOG_GROWTH	3
-#define COMPLETION_EQS		3
+#define COMPLETION_EQS		3U
+/* The fewest that let a vector start small and still hold every CQ */
+#define GROWING_EQS		2U
 
 /* The async vector's further EQs: one for CQ errors, and two for each set */
 #define MORE_ASYNC_EQS		(1 + 2 * TAVOR_NUM_EVENT_SETS)
@@ -64,6 +68,7 @@ struct tavor_hmc_eq {
 	struct tavor_eq eq;
 	struct tavor_queue_memory memory;
 	u32 cqs;		/* each of which can have one completion event pending */
+	bool permanent;		/* it stays when its last CQ has gone */
 };
 
 #define to_hmc_eq(ptr)	container_of(ptr, struct tavor_hmc_eq, eq)
@@ -79,9 +84,13 @@ static bool tavor_eq_holds(const struct tavor_eq *eq, u32 events)
 }
 
 static struct tavor_eq *tavor_eq_alloc(struct tavor_hmc *hmc, struct tavor_vector *vector,
-				       u32 entries)
+				       u32 entries, bool user_only)
 {
-	struct tavor_eq_params params = { .entries = entries, .pdn = hmc->pdn };
+	struct tavor_eq_params params = {
+		.entries = entries,
+		.pdn = hmc->pdn,
+		.user_only = user_only,
+	};
 	struct tavor_hmc_eq *new;
 	unsigned int noio;
 	int err;
@@ -153,42 +162,59 @@ static u32 tavor_completion_entries(struct tavor_hmc *hmc, u32 existing)
 {
 	u32 all = tavor_eq_entries_for(tavor_max_cqs(hmc));
 
-	if (existing + 1 == hmc->eqs.per_comp_vector)
+	if (!hmc->eqs.grows || existing + 1 == max(hmc->eqs.per_comp_vector, GROWING_EQS))
 		return all;
 	return min_t(u32, all, COMPLETION_ENTRIES << existing * COMPLETION_LOG_GROWTH);
 }
 
-static struct tavor_eq *tavor_eq_for_new_cq(struct tavor_hmc *hmc, struct tavor_vector *vector)
+static struct tavor_eq *tavor_eq_for_new_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user_only)
 {
-	struct tavor_eq *eq;
+	struct tavor_vector *vector = tavor_comp_vector(hmc->fw, comp_vector);
+	struct tavor_eq *eq, *newest = NULL;
 	u32 existing = 0;
 
 	list_for_each_entry(eq, &vector->eqs, entry) {
-		if (tavor_eq_holds(eq, to_hmc_eq(eq)->cqs + 1))
+		if (eq->user_only != user_only)
+			continue;
+		if (tavor_eq_holds(eq, to_hmc_eq(eq)->cqs + 1) && !READ_ONCE(eq->overflowed))
 			return eq;
+		newest = eq;
 		existing++;
 	}
-	return tavor_eq_alloc(hmc, vector, tavor_completion_entries(hmc, existing));
+	if (comp_vector && existing == hmc->eqs.per_comp_vector)
+		return NULL;
+	/* It holds every CQ, so it has overflowed. A timer is better than a refusal. */
+	if (existing == max(hmc->eqs.per_comp_vector, GROWING_EQS))
+		return newest;
+	return tavor_eq_alloc(hmc, vector, tavor_completion_entries(hmc, existing), user_only);
 }
 
-/* Picks the completion EQ of a CQ that has its number. */
-struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector)
+/* Picks the completion EQ of a CQ that has its number. It may not be on @comp_vector. */
+struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user)
 {
+	bool user_only = user && hmc->eqs.user_eqs;
 	struct tavor_eq *eq;
 
 	mutex_lock(&hmc->eqs.lock);
-	eq = tavor_eq_for_new_cq(hmc, tavor_comp_vector(hmc->fw, comp_vector));
+	eq = tavor_eq_for_new_cq(hmc, comp_vector, user_only) ?:
+	     tavor_eq_for_new_cq(hmc, 0, user_only);
 	if (!IS_ERR(eq))
 		to_hmc_eq(eq)->cqs++;
 	mutex_unlock(&hmc->eqs.lock);
 	return eq;
 }
 
+static bool tavor_comp_eq_can_go(struct tavor_eq *eq)
+{
+	return !to_hmc_eq(eq)->cqs && (!to_hmc_eq(eq)->permanent || READ_ONCE(eq->overflowed));
+}
+
 /* Call once the CQ's last events have been handled. */
 void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq)
 {
 	mutex_lock(&hmc->eqs.lock);
-	if (!--to_hmc_eq(eq)->cqs && !list_is_first(&eq->entry, &eq->vector->eqs))
+	to_hmc_eq(eq)->cqs--;
+	if (tavor_comp_eq_can_go(eq))
 		tavor_eqs_shrink_later(hmc);
 	mutex_unlock(&hmc->eqs.lock);
 }
@@ -220,7 +246,7 @@ static int tavor_grow_event_set(struct tavor_hmc *hmc, enum tavor_event_set set,
 
 	if (!*next) {
 		struct tavor_eq *eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[TAVOR_VECTOR_ASYNC],
-						     tavor_next_set_entries(hmc, set));
+						     tavor_next_set_entries(hmc, set), false);
 
 		if (IS_ERR(eq))
 			return PTR_ERR(eq);
@@ -285,10 +311,10 @@ static void tavor_shrink_event_set(struct tavor_hmc *hmc, enum tavor_event_set s
 
 static void tavor_shrink_comp_vector(struct tavor_hmc *hmc, struct tavor_vector *vector)
 {
-	struct tavor_eq *next, *eq = list_first_entry(&vector->eqs, struct tavor_eq, entry);
+	struct tavor_eq *eq, *next;
 
-	list_for_each_entry_safe_continue(eq, next, &vector->eqs, entry)
-		if (!to_hmc_eq(eq)->cqs)
+	list_for_each_entry_safe(eq, next, &vector->eqs, entry)
+		if (tavor_comp_eq_can_go(eq))
 			tavor_eq_try_free(hmc, eq);
 }
 
@@ -344,60 +370,90 @@ static u32 tavor_first_eq_entries(struct tavor_hmc *hmc, u32 vector)
 	return tavor_completion_entries(hmc, 0);
 }
 
-/* The most MSI-X vectors that leave the async vector its EQs, and two for each completion vector */
-u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
+/* The kernel's CQs and those of processes: do they need one kind of completion EQ, or two? */
+static int tavor_comp_eq_kinds(const struct tavor_hmc *hmc)
 {
-	int eqs = tavor_max_objects(hmc, TAVOR_TABLE_EQ) - MORE_ASYNC_EQS;
-
-	return TAVOR_VECTOR_COMPLETION + max((eqs - TAVOR_VECTOR_COMPLETION) / 2, 1);
+	return 1 + hmc->fw->ops->forgeable_arming;
 }
 
-/* Shares out the EQ numbers that the vectors' first EQs leave. */
+/* How many completion EQs of each kind there can be, if EQ numbers end at @limit */
+static int tavor_comp_eq_numbers(const struct tavor_hmc *hmc, int limit)
+{
+	int taken = tavor_hmc_table(hmc, TAVOR_TABLE_EQ)->reserved + TAVOR_VECTOR_COMPLETION +
+		    MORE_ASYNC_EQS;
+
+	return max(limit - taken, 0) / tavor_comp_eq_kinds(hmc);
+}
+
+/* The most MSI-X vectors that leave two EQs for each completion vector, and the first its growth */
+u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
+{
+	int numbers = tavor_comp_eq_numbers(hmc, tavor_hmc_entries(hmc, TAVOR_TABLE_EQ));
+	int vectors = min(numbers * tavor_comp_eq_kinds(hmc) / 2, numbers - 1);
+
+	return TAVOR_VECTOR_COMPLETION + max(vectors, 1);
+}
+
 static void tavor_eq_pool_init(struct tavor_hmc *hmc, bool may_grow)
 {
+	u32 numbers = tavor_comp_eq_numbers(hmc, tavor_eq_number_limit(hmc->fw));
+	u32 vectors = tavor_num_comp_vectors(hmc->fw);
 	struct tavor_eq_pool *pool = &hmc->eqs;
-	struct tavor_fw *fw = hmc->fw;
-	int spare = tavor_eq_number_limit(fw) - tavor_hmc_table(hmc, TAVOR_TABLE_EQ)->reserved -
-		    fw->num_vectors - MORE_ASYNC_EQS;
 
 	*pool = (struct tavor_eq_pool) { .per_comp_vector = 1, .async_share = FIXED_SET_SHARE };
-	if (may_grow && spare >= 0) {
+	if (may_grow && numbers > vectors) {
 		pool->grows = true;
+		pool->user_eqs = hmc->fw->ops->forgeable_arming;
 		pool->async_share = SET_SHARE;
-		pool->per_comp_vector = min_t(u32, 1 + spare / tavor_num_comp_vectors(fw),
-					      COMPLETION_EQS);
+		pool->per_comp_vector = min(numbers / vectors, COMPLETION_EQS);
 	}
 	mutex_init(&pool->lock);
 	sema_init(&pool->modifying, MAX_MODIFYING);
 	INIT_DELAYED_WORK(&pool->shrink, tavor_eqs_shrink_work);
 }
 
+/* Gives each vector, from the one with index @first on, an EQ that stays. */
+static int tavor_add_permanent_eqs(struct tavor_hmc *hmc, u32 first, bool user_only)
+{
+	struct tavor_eq *eq;
+	u32 i;
+
+	for (i = first; i < hmc->fw->num_vectors; i++) {
+		eq = tavor_eq_alloc(hmc, &hmc->fw->vectors[i], tavor_first_eq_entries(hmc, i),
+				    user_only);
+		if (IS_ERR(eq))
+			return PTR_ERR(eq);
+		to_hmc_eq(eq)->permanent = true;
+	}
+	return 0;
+}
+
+static int tavor_choose_cq_error_eq(struct tavor_hmc *hmc)
+{
+	struct tavor_eq *eq = tavor_first_eq(hmc->fw, TAVOR_VECTOR_ASYNC);
+
+	if (hmc->eqs.grows)
+		eq = tavor_eq_alloc(hmc, eq->vector, tavor_eq_entries_for(tavor_max_cqs(hmc)),
+				    false);
+	if (IS_ERR(eq))
+		return PTR_ERR(eq);
+	hmc->fw->cq_error_eq = eq;
+	return 0;
+}
+
 /* Makes the EQs that last for as long as the card runs. */
 int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow)
 {
-	struct tavor_eq_pool *pool = &hmc->eqs;
-	struct tavor_fw *fw = hmc->fw;
-	struct tavor_eq *eq;
-	int i;
+	int err;
 
 	tavor_eq_pool_init(hmc, may_grow);
-	for (i = 0; i < fw->num_vectors; i++) {
-		eq = tavor_eq_alloc(hmc, &fw->vectors[i], tavor_first_eq_entries(hmc, i));
-		if (IS_ERR(eq))
-			goto err_eqs;
-	}
-
-	eq = tavor_first_eq(fw, TAVOR_VECTOR_ASYNC);
-	if (pool->grows)
-		eq = tavor_eq_alloc(hmc, eq->vector, tavor_eq_entries_for(tavor_max_cqs(hmc)));
-	if (IS_ERR(eq))
-		goto err_eqs;
-	fw->cq_error_eq = eq;
-	return 0;
-
-err_eqs:
-	tavor_eqs_destroy(hmc);
-	return PTR_ERR(eq);
+	err = tavor_add_permanent_eqs(hmc, TAVOR_VECTOR_ASYNC, false) ?:
+	      tavor_choose_cq_error_eq(hmc);
+	if (!err && hmc->eqs.user_eqs)
+		err = tavor_add_permanent_eqs(hmc, TAVOR_VECTOR_COMPLETION, true);
+	if (err)
+		tavor_eqs_destroy(hmc);
+	return err;
 }
 
 /* Call when the last object has gone, before events are stopped. */

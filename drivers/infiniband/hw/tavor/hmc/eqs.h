@@ -15,7 +15,7 @@ int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow);
 void tavor_eqs_quiesce(struct tavor_hmc *hmc);
 void tavor_eqs_destroy(struct tavor_hmc *hmc);
 
-struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector);
+struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user);
 void tavor_eqs_remove_cq(struct tavor_hmc *hmc, struct tavor_eq *eq);
 int tavor_eqs_reserve(struct tavor_hmc *hmc, struct tavor_event_counts events);
 void tavor_eqs_unreserve(struct tavor_hmc *hmc, struct tavor_event_counts events);

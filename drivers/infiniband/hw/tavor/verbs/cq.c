@@ -103,9 +103,10 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 	params->consumer_record = cq->records[TAVOR_RECORD_CQ_CONSUMER].index;
 	params->arm_record = cq->records[TAVOR_RECORD_CQ_ARM].index;
 
-	cq->eq = tavor_eqs_add_cq(ib->hmc, cq->comp_vector);
+	cq->eq = tavor_eqs_add_cq(ib->hmc, cq->comp_vector, cq->context);
 	if (IS_ERR(cq->eq))
 		return PTR_ERR(cq->eq);
+	cq->comp_vector = tavor_eq_comp_vector(cq->eq);
 	params->eq = cq->eq;
 
 	err = tavor_object_publish(ib, TAVOR_ID_CQ, cq->cqn, cq);
@@ -114,6 +115,8 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, params);
 	if (err)
 		goto err_hide;
+	if (READ_ONCE(cq->eq->overflowed))
+		tavor_cq_timer_start(ib);
 	return 0;
 
 err_hide:

@@ -38,6 +38,8 @@ struct tavor_wqe_head;
  * @cq_update_ci: tells the card a kernel CQ's consumer index
  * @cq_arm: arms a kernel CQ for IB_CQ_SOLICITED or IB_CQ_NEXT_COMP
  * @cq_ack_event: lets a CQ that has raised a completion event be armed again
+ * @cq_take_user_arming: whether a process waits for a CQ's event, which then counts as
+ *	raised; needed with &tavor_fw_ops.forgeable_arming
  * @cq_resized_ci: the consumer index after a resize, given how many entries wait to be polled
  *
  * The core calls the fast paths directly. Of those, only fast registration calls back here.
@@ -57,6 +59,7 @@ struct tavor_verbs_ops {
 	void (*cq_update_ci)(struct tavor_cq *cq);
 	void (*cq_arm)(struct tavor_cq *cq, u32 kind);
 	void (*cq_ack_event)(struct tavor_cq *cq);
+	bool (*cq_take_user_arming)(struct tavor_cq *cq);
 	u32 (*cq_resized_ci)(const struct tavor_cq *cq, u32 backlog);
 };
 
@@ -87,7 +90,7 @@ struct tavor_flush {
 	bool clients_told;
 	bool begun;
 
-	/* keeps QPs and CQs from going away while the work uses them */
+	/* keeps QPs and CQs from going away while the work or the CQ timer uses them */
 	struct mutex mutex;
 	/* protects due_cqs and each CQ's unflushed list. No lock is taken under it. */
 	spinlock_t lock;
@@ -102,6 +105,7 @@ struct tavor_ibdev {
 	struct tavor_verbs_state *state;
 	struct tavor_listener listener;
 	struct tavor_flush flush;
+	struct delayed_work cq_timer;
 	struct tavor_fast_reg *fast;	/* NULL unless the device offers fast registration */
 	bool fast_reg_tried;
 	atomic_t kernel_pds;
@@ -238,6 +242,11 @@ void tavor_device_events_disable(struct tavor_ibdev *ib);
 bool tavor_dispatch_event(struct tavor_ibdev *ib, enum ib_event_type type, u32 port);
 int tavor_object_publish(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number, void *object);
 void tavor_object_hide(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 number);
+
+/* cq_timer.c */
+void tavor_cq_timer_init(struct tavor_ibdev *ib);
+void tavor_cq_timer_start(struct tavor_ibdev *ib);
+void tavor_cq_timer_cleanup(struct tavor_ibdev *ib);
 
 /* context.c */
 int tavor_check_response_room(struct ib_device *ibdev, struct ib_udata *udata, size_t size);

@@ -215,11 +215,17 @@ static bool tavor_handle_completion(struct tavor_listener *listener, u32 comp_ve
 	return true;
 }
 
+static void tavor_handle_overflow(struct tavor_listener *listener)
+{
+	tavor_cq_timer_start(container_of(listener, struct tavor_ibdev, listener));
+}
+
 void tavor_handlers_register(struct tavor_ibdev *ib)
 {
 	ib->listener = (struct tavor_listener) {
 		.completion = tavor_handle_completion,
 		.event = tavor_handle_event,
+		.overflow = tavor_handle_overflow,
 	};
 	tavor_events_listen(ib->fw, &ib->listener);
 }

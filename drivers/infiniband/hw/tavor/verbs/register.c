@@ -118,6 +118,7 @@ static struct tavor_ibdev *tavor_ibdev_alloc(struct tavor_hmc *hmc,
 	spin_lock_init(&ib->event_lock);
 	mutex_init(&ib->description_lock);
 	tavor_flush_init(ib);
+	tavor_cq_timer_init(ib);
 
 	ib->ibdev.node_type = RDMA_NODE_IB_CA;
 	ib->ibdev.phys_port_cnt = fw->caps.ports;
@@ -179,6 +180,7 @@ static void tavor_ibdev_free(struct tavor_ibdev *ib)
 
 	tavor_events_listen(ib->fw, NULL);
 	tavor_fast_reg_destroy(ib->fast);
+	tavor_cq_timer_cleanup(ib);
 	tavor_flush_cleanup(ib);
 	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->cqs) || !xa_empty(&ib->srqs));
 	for (page = 0; page < tavor_qp_slot_pages(ib->hmc); page++)

@@ -29,7 +29,7 @@ int tavor_ddr_cmd_write_mtt(struct tavor_fw *fw, u64 address, const u64 *pages, 
 /* eq.c */
 void tavor_ddr_encode_eq(struct tavor_fw *fw, struct tavor_eq_context *context, u32 pdn);
 void tavor_ddr_eq_update_ci(struct tavor_eq *eq);
-void tavor_ddr_eq_arm(struct tavor_eq *eq);
+void tavor_ddr_arm_eqs(struct tavor_fw *fw, u64 eqs);
 void tavor_ddr_clear_intx(struct tavor_fw *fw);
 irqreturn_t tavor_ddr_intx_interrupt(int irq, void *data);
 

@@ -30,17 +30,17 @@ static inline void tavor_ddr_cq_doorbell(struct tavor_fw *fw, u32 cqn,
 			    parameter);
 }
 
-static inline void tavor_ddr_eq_doorbell(struct tavor_eq *eq, enum tavor_eq_doorbell command,
-					 u32 parameter)
+static inline void tavor_ddr_eq_doorbell(struct tavor_fw *fw, u32 eqn,
+					 enum tavor_eq_doorbell command, u32 parameter)
 {
-	tavor_ring_doorbell(eq->fw, TAVOR_DB_EQ, FIELD_PREP(TAVOR_DB_COMMAND, command) | eq->eqn,
+	tavor_ring_doorbell(fw, TAVOR_DB_EQ, FIELD_PREP(TAVOR_DB_COMMAND, command) | eqn,
 			    parameter);
 }
 
 /* A CQ that has raised a completion event ignores requests to arm it until this is done. */
 static inline void tavor_ddr_disarm_cq(struct tavor_eq *eq, u32 cqn)
 {
-	tavor_ddr_eq_doorbell(eq, TAVOR_EQ_DB_DISARM_CQ, cqn);
+	tavor_ddr_eq_doorbell(eq->fw, eq->eqn, TAVOR_EQ_DB_DISARM_CQ, cqn);
 }
 
 #endif

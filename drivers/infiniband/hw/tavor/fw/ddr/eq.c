@@ -12,12 +12,13 @@ void tavor_ddr_encode_eq(struct tavor_fw *fw, struct tavor_eq_context *context, 
 
 void tavor_ddr_eq_update_ci(struct tavor_eq *eq)
 {
-	tavor_ddr_eq_doorbell(eq, TAVOR_EQ_DB_SET_INDEX, eq->cons_index & eq->mask);
+	tavor_ddr_eq_doorbell(eq->fw, eq->eqn, TAVOR_EQ_DB_SET_INDEX, eq->cons_index & eq->mask);
 }
 
-void tavor_ddr_eq_arm(struct tavor_eq *eq)
+void tavor_ddr_arm_eqs(struct tavor_fw *fw, u64 eqs)
 {
-	tavor_ddr_eq_doorbell(eq, TAVOR_EQ_DB_ARM, 0);
+	for (; eqs; eqs &= eqs - 1)
+		tavor_ddr_eq_doorbell(fw, __ffs64(eqs), TAVOR_EQ_DB_ARM, 0);
 }
 
 void tavor_ddr_clear_intx(struct tavor_fw *fw)

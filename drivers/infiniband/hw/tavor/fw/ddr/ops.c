@@ -16,7 +16,7 @@ const struct tavor_fw_ops tavor_ddr_fw_ops = {
 	.sw2hw_srq = tavor_ddr_sw2hw_srq,
 	.query_srq = tavor_ddr_query_srq,
 	.eq_update_ci = tavor_ddr_eq_update_ci,
-	.eq_arm = tavor_ddr_eq_arm,
+	.arm_eqs = tavor_ddr_arm_eqs,
 	.clear_intx = tavor_ddr_clear_intx,
 	.intx_interrupt = tavor_ddr_intx_interrupt,
 };

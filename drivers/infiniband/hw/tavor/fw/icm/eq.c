@@ -17,11 +17,11 @@ void tavor_icm_eq_update_ci(struct tavor_eq *eq)
 		    eq->fw->cr + icm->eq_counters + eq->eqn * TAVOR_ICM_REGISTER_SIZE);
 }
 
-void tavor_icm_eq_arm(struct tavor_eq *eq)
+void tavor_icm_arm_eqs(struct tavor_fw *fw, u64 eqs)
 {
-	const struct tavor_icm_fw *icm = eq->fw->priv;
+	const struct tavor_icm_fw *icm = fw->priv;
 
-	iowrite32be(BIT(eq->eqn), eq->fw->cr + icm->eq_arm + TAVOR_ICM_LOW_WORD);
+	iowrite32be(lower_32_bits(eqs), fw->cr + icm->eq_arm + TAVOR_ICM_LOW_WORD);
 }
 
 void tavor_icm_clear_intx(struct tavor_fw *fw)

@@ -61,7 +61,7 @@ u32 tavor_icm_rate_mbps(u32 code, u32 port_mbps);
 /* eq.c */
 void tavor_icm_encode_eq(struct tavor_fw *fw, struct tavor_eq_context *context, u32 pdn);
 void tavor_icm_eq_update_ci(struct tavor_eq *eq);
-void tavor_icm_eq_arm(struct tavor_eq *eq);
+void tavor_icm_arm_eqs(struct tavor_fw *fw, u64 eqs);
 void tavor_icm_clear_intx(struct tavor_fw *fw);
 irqreturn_t tavor_icm_intx_interrupt(int irq, void *data);
 

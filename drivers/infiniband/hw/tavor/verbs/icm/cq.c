@@ -30,6 +30,21 @@ void tavor_icm_cq_ack_event(struct tavor_cq *cq)
 	spin_unlock(&cq->lock);
 }
 
+/* A process that has read all its events arms with the number that tavor_icm_cq_arm() would. */
+bool tavor_icm_cq_take_user_arming(struct tavor_cq *cq)
+{
+	u32 label = tavor_icm_user_record_label(cq->context, &cq->records[TAVOR_RECORD_CQ_ARM]);
+	struct tavor_icm_cq *icm = to_icm_cq(cq);
+	bool armed;
+
+	spin_lock_irq(&cq->lock);
+	armed = label & TAVOR_RECORD_COMMAND &&
+		(label & TAVOR_RECORD_SEQUENCE) == FIELD_PREP(TAVOR_RECORD_SEQUENCE, icm->events + 1);
+	icm->events += armed;
+	spin_unlock_irq(&cq->lock);
+	return armed;
+}
+
 /* The card's counters run on. */
 u32 tavor_icm_cq_resized_ci(const struct tavor_cq *cq, u32 backlog)
 {

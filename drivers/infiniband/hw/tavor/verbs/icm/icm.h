@@ -47,6 +47,7 @@ int tavor_icm_record_get(struct tavor_ibdev *ib, struct tavor_ucontext *context,
 			 struct tavor_record *record, u32 queue);
 void tavor_icm_record_put(struct tavor_ibdev *ib, struct tavor_ucontext *context,
 			  struct tavor_record *record);
+u32 tavor_icm_user_record_label(struct tavor_ucontext *context, const struct tavor_record *record);
 
 /* cq.c */
 int tavor_icm_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc);
@@ -54,6 +55,7 @@ int tavor_icm_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 void tavor_icm_cq_update_ci(struct tavor_cq *cq);
 void tavor_icm_cq_arm(struct tavor_cq *cq, u32 kind);
 void tavor_icm_cq_ack_event(struct tavor_cq *cq);
+bool tavor_icm_cq_take_user_arming(struct tavor_cq *cq);
 u32 tavor_icm_cq_resized_ci(const struct tavor_cq *cq, u32 backlog);
 
 /* ah.c */

@@ -53,5 +53,6 @@ const struct tavor_verbs_ops tavor_icm_verbs_ops = {
 	.cq_update_ci = tavor_icm_cq_update_ci,
 	.cq_arm = tavor_icm_cq_arm,
 	.cq_ack_event = tavor_icm_cq_ack_event,
+	.cq_take_user_arming = tavor_icm_cq_take_user_arming,
 	.cq_resized_ci = tavor_icm_cq_resized_ci,
 };

@@ -127,6 +127,19 @@ void tavor_icm_record_put(struct tavor_ibdev *ib, struct tavor_ucontext *context
 	tavor_icm_record_free(ib->hmc, tavor_icm_record_kinds[record->kind].group, record->index);
 }
 
+/* The second word of a record whose queue exists. The process can write anything there. */
+u32 tavor_icm_user_record_label(struct tavor_ucontext *context, const struct tavor_record *record)
+{
+	struct tavor_icm_user_page *pages = to_icm_ucontext(context)->pages;
+	__be32 words[2];
+
+	if (ib_umem_copy_from(words, pages[record->index / TAVOR_RECORDS_PER_PAGE].umem,
+			      record->index % TAVOR_RECORDS_PER_PAGE * TAVOR_RECORD_SIZE,
+			      sizeof(words)))
+		return 0;
+	return be32_to_cpu(words[1]);
+}
+
 int tavor_icm_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
 	mutex_init(&to_icm_ucontext(to_ucontext(ibucontext))->lock);
