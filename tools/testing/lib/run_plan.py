@@ -7,6 +7,7 @@ import pytest
 from tavorlab import Config
 
 OTHER_STOCK_KERNELS = ("6.1", "latest")
+STOCK_KERNELS = (Config.kernel, *OTHER_STOCK_KERNELS)
 # Seeds 1 to 3 have every reading between them, and all 20 have every pair.
 READINGS, LONG_READINGS = range(1, 4), range(1, 21)
 # The first stands for a test's own card, which has its tables in card memory.
@@ -71,7 +72,7 @@ def main_repeats(option):
     for seed in LONG_READINGS if option.long else READINGS:
         yield repeat(f"reading{seed}", cards[(seed - 1) % len(cards)],
                      pytest.mark.reading(seed))
-    for kernel in Config.kernel, *OTHER_STOCK_KERNELS:
+    for kernel in STOCK_KERNELS:
         for card in cards:
             yield repeat(kernel if card == DDR else f"{kernel}-{card}", card,
                          pytest.mark.lab(kernel=kernel), pytest.mark.long,

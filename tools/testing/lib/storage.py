@@ -11,7 +11,6 @@ PACKAGES = ("dbus", "fio", "nfs-common", "nfs-kernel-server", "nvme-cli",
             "open-iscsi", "targetcli-fb")
 storage_hosts = pytest.mark.lab(packages=PACKAGES,
                                 append=f"{FAST_REG} {NO_BACK_OFF}")
-KERNELS = "6.1", "6.12", "latest"
 KIB = 1 << 10
 DEPTH = 32
 TIMEOUT = 900

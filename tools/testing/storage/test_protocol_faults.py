@@ -7,7 +7,8 @@ import pytest
 from faults import Card
 from helpers import MIB, labs, ping_both_ways
 from kernel_log import KernelLog
-from storage import (KERNELS, KIB, TIMEOUT, Srp, connected, each_protocol,
+from run_plan import STOCK_KERNELS
+from storage import (KIB, TIMEOUT, Srp, connected, each_protocol,
                      rds_client, rds_server, storage_hosts)
 from tavorlab import wait_for
 
@@ -18,7 +19,7 @@ pytestmark = [storage_hosts, pytest.mark.long,
 FAMILIES = dict(ddr=dict(card="1:id=6282 2:id=5a44"),
                 icm=dict(card="1:id=5a44 2:id=6274"))
 MACHINES = {f"{kernel}-{family}": dict(kernel=kernel, **fields)
-            for kernel in KERNELS for family, fields in FAMILIES.items()}
+            for kernel in STOCK_KERNELS for family, fields in FAMILIES.items()}
 CABLE_OUT_SECONDS = 15
 #: Consumers hold a recovery up: RDS's client for 20 s, and ib_srp for 15.
 RECOVERY_SECONDS = 45

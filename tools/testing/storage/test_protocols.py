@@ -7,8 +7,9 @@ import pytest
 from faults import NO_BACK_OFF
 from helpers import MIB, in_long_run, labs
 from kernel_log import KernelLog
-from storage import (DEPTH, KERNELS, KIB, TIMEOUT, Nvme, connected, rds_client,
-                     rds_server, storage_hosts)
+from run_plan import STOCK_KERNELS
+from storage import (DEPTH, KIB, PROTOCOLS, TIMEOUT, Nvme, connected,
+                     rds_client, rds_server, storage_hosts)
 from tavorlab import LabError
 
 pytestmark = storage_hosts
@@ -17,12 +18,12 @@ MIXED = "1:id=5a44 2:id=6274 "
 #: Node 2 is the client. The readings are those that cache most.
 MACHINES = {
     f"{kernel}-{family}": dict(kernel=kernel, card=f"{cards} {reading}")
-    for kernel, reading in zip(KERNELS, ("", "mtt-cache=by-address",
-                                         "sync-empties=start"))
+    for kernel, reading in zip(STOCK_KERNELS, ("mtt-cache=by-address", "",
+                                               "sync-empties=start"))
     for family, cards in dict(ddr="1:id=6274 2:id=5a44", icm=MIXED).items()} | {
     f"two-cpus-iommu-{card}": dict(cpus=2, iommu=True, card=f"id={card}")
     for card in ("6278", "6282")}
-QUICK = "6.12-icm"
+QUICK, QUICK_PROTOCOLS = "6.12-icm", ("nfs", "nvme")
 everywhere = labs(**MACHINES, long=set(MACHINES) - {QUICK})
 
 
@@ -42,8 +43,8 @@ def global_keys(node, module):
 
 
 @everywhere
-@pytest.mark.parametrize("protocol", ("nfs", "nvme",
-                                      *in_long_run("iser", "srp")))
+@pytest.mark.parametrize("protocol", (*QUICK_PROTOCOLS, *in_long_run(
+    *(name for name in PROTOCOLS if name not in QUICK_PROTOCOLS))))
 def test_fio(lab, protocol, long, tavor_only):
     server, client = lab
     storage = connected(protocol, client, server)
