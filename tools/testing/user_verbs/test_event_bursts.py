@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from faults import Card
+from faults import Card, two_cpus
 from helpers import AS_NOBODY, in_long_run, masking
 from kernel_log import KernelLog
 from programs import converse
@@ -58,6 +58,7 @@ def test_armed_cqs_overrun(node, qps):
     assert burst(node, "cqs_overrun", qps, 3) == qps
 
 
+@two_cpus
 @pytest.mark.spoils
 def test_forged_arming_stops_nobody(node):
     """It overflows a mem-free card's EQ, and then the one that replaces it."""
