@@ -249,27 +249,27 @@ static void kernel_and_processes_share_no_eq_when_numbers_are_short(struct kunit
 static void overflowed_eq_is_avoided_and_then_replaced(struct kunit *test)
 {
 	struct tavor_hmc *hmc = start_with_user_eqs(test);
-	struct tavor_eq *small, *large;
+	u32 i, vectors = hmc->fw->num_vectors - TAVOR_VECTOR_COMPLETION;
+	struct tavor_eq *eq, *used[TAVOR_MAX_EQS];
 	u32 before = added_eqs(hmc);
 
-	small = tavor_eqs_add_cq(hmc, 0, true);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, small);
-	small->overflowed = true;
-	large = tavor_eqs_add_cq(hmc, 0, true);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, large);
-	KUNIT_ASSERT_PTR_NE(test, large, small);
-	large->overflowed = true;
-	KUNIT_ASSERT_PTR_EQ(test, tavor_eqs_add_cq(hmc, 0, true), large);
+	/* The first vector has two, and each other one. Then any EQ is better than none. */
+	for (i = 0; i < vectors + 2; i++) {
+		used[i] = tavor_eqs_add_cq(hmc, 0, true);
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, used[i]);
+		KUNIT_ASSERT_TRUE(test, used[i]->user_only);
+		KUNIT_ASSERT_EQ(test, used[i]->overflowed, i > vectors);
+		used[i]->overflowed = true;
+	}
 
-	tavor_eqs_remove_cq(hmc, small);
-	tavor_eqs_remove_cq(hmc, large);
-	tavor_eqs_remove_cq(hmc, large);
+	while (i--)
+		tavor_eqs_remove_cq(hmc, used[i]);
 	flush_delayed_work(&hmc->eqs.shrink);
-	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before - 1);
-	small = tavor_eqs_add_cq(hmc, 0, true);
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, small);
-	KUNIT_EXPECT_FALSE(test, small->overflowed);
-	KUNIT_EXPECT_EQ(test, small->mask, 2047);
+	KUNIT_EXPECT_EQ(test, added_eqs(hmc), before - vectors);
+	eq = tavor_eqs_add_cq(hmc, 0, true);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, eq);
+	KUNIT_EXPECT_FALSE(test, eq->overflowed);
+	KUNIT_EXPECT_EQ(test, eq->mask, 2047);
 }
 
 static struct kunit_case growth_cases[] = {

@@ -3,8 +3,8 @@
  * DOC: Event queues
  *
  * One interrupt vector takes asynchronous events, one takes command completions,
- * and the others are completion vectors. Each serves one EQ, or more while there
- * are many objects. Handlers run under their vector's lock, so whoever hides
+ * and the others are completion vectors. Each serves the EQs that hmc/eqs.c
+ * has given it. Handlers run under their vector's lock, so whoever hides
  * an object from them and then calls tavor_events_sync() may free it.
  *
  * An EQ interrupts once, and then waits to be armed again. Each interrupt ends

@@ -170,6 +170,7 @@ struct tavor_fw {
 	struct tavor_vector *vectors;
 	u32 num_vectors;
 	struct tavor_eq *cq_error_eq;	/* on the async vector, and maybe its first */
+	bool has_user_eqs;	/* the CQs of processes have completion EQs of their own */
 	bool msix;
 
 	struct tavor_cmdq cmdq;

@@ -108,8 +108,8 @@ static int tavor_map_async_events(struct tavor_eq *eq, u64 events)
 
 	if (!(eq->fw->caps.flags & TAVOR_CAP_SRQ))
 		events &= ~SRQ_EVENTS;
-	/* It names no EQ, so a copy here would pass for this EQ's own overflow. */
-	if (eq->fw->ops->forgeable_arming)
+	/* The overflow event names no EQ, so a user EQ's would pass for that of this one. */
+	if (eq->fw->has_user_eqs)
 		events &= ~EVENT(EQ_OVERFLOW);
 	events |= eq->events;
 	err = tavor_cmd_map_events(eq->fw, eq->eqn, events);

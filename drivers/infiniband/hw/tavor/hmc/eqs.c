@@ -9,7 +9,7 @@
  * are given back a few seconds after the objects have gone.
  *
  * A CQ names its EQs for life. When a vector's EQs are spoken for, it gets another
- * for new CQs. If there are too few EQ numbers for that, those go to the first vector.
+ * for new CQs. If there are too few EQ numbers for that, those go to another vector.
  * CQ errors have one EQ that holds them all, since in every shipped driver each CQ
  * names the one to which that event is mapped.
  *
@@ -68,7 +68,7 @@ struct tavor_hmc_eq {
 	struct tavor_eq eq;
 	struct tavor_queue_memory memory;
 	u32 cqs;		/* each of which can have one completion event pending */
-	bool permanent;		/* it stays when its last CQ has gone */
+	bool permanent;		/* it stays when its last CQ has gone, unless it has overflowed */
 };
 
 #define to_hmc_eq(ptr)	container_of(ptr, struct tavor_hmc_eq, eq)
@@ -167,37 +167,52 @@ static u32 tavor_completion_entries(struct tavor_hmc *hmc, u32 existing)
 	return min_t(u32, all, COMPLETION_ENTRIES << existing * COMPLETION_LOG_GROWTH);
 }
 
+/* Returns NULL if the vector has no room, and may have no further EQ. */
 static struct tavor_eq *tavor_eq_for_new_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user_only)
 {
+	u32 existing = 0, most = max(hmc->eqs.per_comp_vector, comp_vector ? 0 : GROWING_EQS);
 	struct tavor_vector *vector = tavor_comp_vector(hmc->fw, comp_vector);
-	struct tavor_eq *eq, *newest = NULL;
-	u32 existing = 0;
+	struct tavor_eq *eq;
 
 	list_for_each_entry(eq, &vector->eqs, entry) {
 		if (eq->user_only != user_only)
 			continue;
 		if (tavor_eq_holds(eq, to_hmc_eq(eq)->cqs + 1) && !READ_ONCE(eq->overflowed))
 			return eq;
-		newest = eq;
 		existing++;
 	}
-	if (comp_vector && existing == hmc->eqs.per_comp_vector)
+	if (existing == most)
 		return NULL;
-	/* It holds every CQ, so it has overflowed. A timer is better than a refusal. */
-	if (existing == max(hmc->eqs.per_comp_vector, GROWING_EQS))
-		return newest;
 	return tavor_eq_alloc(hmc, vector, tavor_completion_entries(hmc, existing), user_only);
 }
 
-/* Picks the completion EQ of a CQ that has its number. It may not be on @comp_vector. */
-struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user)
+/*
+ * The first vector's last EQ holds every CQ, so room runs out only if that has
+ * overflowed. A CQ there is served by the timer, which is better than a refusal.
+ */
+static struct tavor_eq *tavor_eq_of_last_resort(struct tavor_hmc *hmc)
 {
-	bool user_only = user && hmc->eqs.user_eqs;
 	struct tavor_eq *eq;
 
+	list_for_each_entry(eq, &tavor_comp_vector(hmc->fw, 0)->eqs, entry)
+		if (READ_ONCE(eq->overflowed))
+			return eq;
+	return ERR_PTR(-ENOMEM);
+}
+
+/* Picks the completion EQ of a CQ that has its number: on @comp_vector, if that has room. */
+struct tavor_eq *tavor_eqs_add_cq(struct tavor_hmc *hmc, u32 comp_vector, bool user)
+{
+	bool user_only = user && hmc->fw->has_user_eqs;
+	struct tavor_eq *eq;
+	u32 other;
+
 	mutex_lock(&hmc->eqs.lock);
-	eq = tavor_eq_for_new_cq(hmc, comp_vector, user_only) ?:
-	     tavor_eq_for_new_cq(hmc, 0, user_only);
+	eq = tavor_eq_for_new_cq(hmc, comp_vector, user_only);
+	for (other = 0; !eq && other < tavor_num_comp_vectors(hmc->fw); other++)
+		eq = tavor_eq_for_new_cq(hmc, other, user_only);
+	if (!eq)
+		eq = tavor_eq_of_last_resort(hmc);
 	if (!IS_ERR(eq))
 		to_hmc_eq(eq)->cqs++;
 	mutex_unlock(&hmc->eqs.lock);
@@ -385,7 +400,10 @@ static int tavor_comp_eq_numbers(const struct tavor_hmc *hmc, int limit)
 	return max(limit - taken, 0) / tavor_comp_eq_kinds(hmc);
 }
 
-/* The most MSI-X vectors that leave two EQs for each completion vector, and the first its growth */
+/*
+ * The most MSI-X vectors that leave each completion vector two EQs, and at least one
+ * more of each kind, so that the first can grow.
+ */
 u32 tavor_eqs_max_vectors(const struct tavor_hmc *hmc)
 {
 	int numbers = tavor_comp_eq_numbers(hmc, tavor_hmc_entries(hmc, TAVOR_TABLE_EQ));
@@ -403,10 +421,10 @@ static void tavor_eq_pool_init(struct tavor_hmc *hmc, bool may_grow)
 	*pool = (struct tavor_eq_pool) { .per_comp_vector = 1, .async_share = FIXED_SET_SHARE };
 	if (may_grow && numbers > vectors) {
 		pool->grows = true;
-		pool->user_eqs = hmc->fw->ops->forgeable_arming;
 		pool->async_share = SET_SHARE;
 		pool->per_comp_vector = min(numbers / vectors, COMPLETION_EQS);
 	}
+	hmc->fw->has_user_eqs = pool->grows && hmc->fw->ops->forgeable_arming;
 	mutex_init(&pool->lock);
 	sema_init(&pool->modifying, MAX_MODIFYING);
 	INIT_DELAYED_WORK(&pool->shrink, tavor_eqs_shrink_work);
@@ -449,7 +467,7 @@ int tavor_eqs_create(struct tavor_hmc *hmc, bool may_grow)
 	tavor_eq_pool_init(hmc, may_grow);
 	err = tavor_add_permanent_eqs(hmc, TAVOR_VECTOR_ASYNC, false) ?:
 	      tavor_choose_cq_error_eq(hmc);
-	if (!err && hmc->eqs.user_eqs)
+	if (!err && hmc->fw->has_user_eqs)
 		err = tavor_add_permanent_eqs(hmc, TAVOR_VECTOR_COMPLETION, true);
 	if (err)
 		tavor_eqs_destroy(hmc);

@@ -84,8 +84,7 @@ struct tavor_set_room {
 /* The event queues: see eqs.c */
 struct tavor_eq_pool {
 	bool grows;
-	bool user_eqs;		/* the CQs of processes have completion EQs of their own */
-	u32 per_comp_vector;	/* the most EQs on one, for the kernel and as many for processes */
+	u32 per_comp_vector;	/* the most EQs of a kind on one, but the first can have two */
 	u32 async_share;	/* the entries that each set has in the async EQ */
 	/* counts the modifications that processes may have in progress */
 	struct semaphore modifying;

@@ -115,8 +115,7 @@ static int tavor_cq_enable(struct tavor_cq *cq, struct tavor_cq_params *params)
 	err = tavor_cmd_sw2hw_cq(ib->fw, cq->cqn, params);
 	if (err)
 		goto err_hide;
-	if (READ_ONCE(cq->eq->overflowed))
-		tavor_cq_timer_start(ib);
+	tavor_cq_timer_admit(cq);
 	return 0;
 
 err_hide:

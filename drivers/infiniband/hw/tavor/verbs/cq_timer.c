@@ -12,32 +12,61 @@
 #include "verbs/queue.h"
 
 #define CQ_TIMER_PERIOD_MS	20
+/* In tavor_ibdev.cqs */
+#define SERVED_BY_TIMER		XA_MARK_0
 
-void tavor_cq_timer_start(struct tavor_ibdev *ib)
+static void tavor_cq_timer_queue(struct tavor_ibdev *ib)
 {
 	queue_delayed_work(system_long_wq, &ib->cq_timer, msecs_to_jiffies(CQ_TIMER_PERIOD_MS));
+}
+
+/* For when there may be more CQs that need the timer */
+void tavor_cq_timer_start(struct tavor_ibdev *ib)
+{
+	/* Pairs with the xchg() in tavor_cq_timer_work(). */
+	smp_store_release(&ib->cq_timer_must_search, 1);
+	tavor_cq_timer_queue(ib);
+}
+
+/* For a CQ whose creation can no longer fail. Until then, uverbs would keep a stale event. */
+void tavor_cq_timer_admit(struct tavor_cq *cq)
+{
+	/* Either this sees the overflow, or the search that follows the overflow sees the CQ. */
+	smp_store_mb(cq->created, true);
+	if (READ_ONCE(cq->eq->overflowed))
+		tavor_cq_timer_start(to_ibdev(cq->ibcq.device));
+}
+
+static void tavor_cq_timer_search(struct tavor_ibdev *ib)
+{
+	unsigned long index;
+	struct tavor_cq *cq;
+
+	xa_for_each(&ib->cqs, index, cq) {
+		if (READ_ONCE(cq->created) && READ_ONCE(cq->eq->overflowed))
+			xa_set_mark(&ib->cqs, index, SERVED_BY_TIMER);
+		cond_resched();
+	}
 }
 
 static void tavor_cq_timer_work(struct work_struct *work)
 {
 	struct tavor_ibdev *ib = container_of(work, struct tavor_ibdev, cq_timer.work);
-	bool needed = false;
 	unsigned long index;
 	struct tavor_cq *cq;
 
 	mutex_lock(&ib->flush.mutex);
-	xa_for_each(&ib->cqs, index, cq) {
-		if (READ_ONCE(cq->eq->overflowed) && !READ_ONCE(cq->dying)) {
-			needed = true;
-			if (ib->ops->cq_take_user_arming(cq))
-				tavor_cq_notify(cq);
-		}
+	if (xchg(&ib->cq_timer_must_search, 0))
+		tavor_cq_timer_search(ib);
+	xa_for_each_marked(&ib->cqs, index, cq, SERVED_BY_TIMER) {
+		if (!READ_ONCE(cq->dying) && ib->ops->cq_take_user_arming(cq))
+			tavor_cq_notify(cq);
 		cond_resched();
 	}
 	mutex_unlock(&ib->flush.mutex);
 
-	if (needed && !tavor_failed(ib->fw))
-		tavor_cq_timer_start(ib);
+	if (xa_marked(&ib->cqs, SERVED_BY_TIMER) && !tavor_failed(ib->fw))
+		tavor_cq_timer_queue(ib);
 }
 
 void tavor_cq_timer_init(struct tavor_ibdev *ib)

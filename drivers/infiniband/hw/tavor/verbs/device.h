@@ -106,6 +106,7 @@ struct tavor_ibdev {
 	struct tavor_listener listener;
 	struct tavor_flush flush;
 	struct delayed_work cq_timer;
+	int cq_timer_must_search;
 	struct tavor_fast_reg *fast;	/* NULL unless the device offers fast registration */
 	bool fast_reg_tried;
 	atomic_t kernel_pds;
@@ -246,6 +247,7 @@ void tavor_object_hide(struct tavor_ibdev *ib, enum tavor_id_kind kind, u32 numb
 /* cq_timer.c */
 void tavor_cq_timer_init(struct tavor_ibdev *ib);
 void tavor_cq_timer_start(struct tavor_ibdev *ib);
+void tavor_cq_timer_admit(struct tavor_cq *cq);
 void tavor_cq_timer_cleanup(struct tavor_ibdev *ib);
 
 /* context.c */

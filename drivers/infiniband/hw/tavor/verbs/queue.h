@@ -19,7 +19,8 @@
  *
  * The spinlocks disable interrupts. A vector's lock is held around the consumer's
  * completion handler, and so comes before all others; once the card is stopped,
- * the flush mutex takes its place there. A send or receive queue's lock covers
+ * the flush mutex takes its place there. The CQ timer holds only that mutex, since
+ * uverbs' handler may run twice at once. A send or receive queue's lock covers
  * posting. A CQ's lock covers polling, arming and the tail of each queue
  * that completes on it, and comes before an SRQ's lock. On a QP's own queues,
  * posting and polling share no lock. Only a QP's reset takes the queue's lock
@@ -118,6 +119,7 @@ struct tavor_cq {
 	u32 armed;
 	u32 comp_vector;
 	struct tavor_eq *eq;
+	bool created;
 	/* The consumer's handler is not called any more. */
 	bool dying;
 
