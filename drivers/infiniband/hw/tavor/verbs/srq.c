@@ -9,12 +9,18 @@
 /* Its limit event. Each of its QPs has room for a report of its failure. */
 static const struct tavor_event_counts tavor_srq_events = { .of[TAVOR_EVENTS_PROGRESS] = 1 };
 
-/* Puts @slot at the end of the free list, for the driver and for the card. */
+/* Makes @next follow @slot in the free list, for the driver and for the card. */
+static void tavor_srq_link(struct tavor_srq *srq, u32 slot, u32 next)
+{
+	srq->slots[slot].next_free = next;
+	tavor_srq_wqe(srq, slot)->next = cpu_to_be32(next << srq->shift | TAVOR_WQE_RECEIVE);
+}
+
 static void tavor_srq_append(struct tavor_srq *srq, u32 slot)
 {
-	srq->slots[srq->last_free].next_free = slot;
-	tavor_srq_wqe(srq, srq->last_free)->next =
-		cpu_to_be32(slot << srq->shift | TAVOR_WQE_RECEIVE);
+	/* The SRQ's QPs may complete on different CQs, so a CQ's lock is not enough. */
+	lockdep_assert_held(&srq->lock);
+	tavor_srq_link(srq, srq->last_free, slot);
 	srq->last_free = slot;
 }
 
@@ -72,7 +78,8 @@ static int tavor_srq_use_kernel_queue(struct tavor_srq *srq, u32 *key)
 	}
 
 	for (slot = 1; slot < slots; slot++)
-		tavor_srq_append(srq, slot);
+		tavor_srq_link(srq, slot - 1, slot);
+	srq->last_free = slots - 1;
 	srq->last = tavor_srq_wqe(srq, srq->last_free);
 	*key = srq->memory.region.key;
 	return 0;
