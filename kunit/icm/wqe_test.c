@@ -198,6 +198,23 @@ static void icm_wqe_of_a_full_receive_list_spares_the_next_slot(struct kunit *te
 	EXPECT_WORDS(test, ring_slot(&q.rq, 0) + 16, POINTER, POINTER, POINTER, 0x80, 4);
 }
 
+static void icm_wqe_of_a_receive_ends_at_each_length(struct kunit *test)
+{
+	struct ib_sge three[] = { sges[0], sges[0], sges[0] };
+	struct queues q = ready_queues(test, IB_QPT_RC, 1, NULL);
+	struct ib_recv_wr wr = { .sg_list = three };
+
+	/* Each list is written over one that was an entry longer. */
+	for (wr.num_sge = ARRAY_SIZE(three); wr.num_sge >= 0; wr.num_sge--) {
+		KUNIT_ASSERT_EQ(test, ib_post_recv(q.qp, &wr, NULL), 0);
+		if (wr.num_sge < ARRAY_SIZE(three))
+			EXPECT_WORDS(test, ring_slot(&q.rq, 0) + 16 * (1 + wr.num_sge),
+				     END_OF_LIST);
+		produce(test->priv, q.qp->qp_num, 0, 0, RECEIVED(0x04));
+		polled(test->priv, 0, IB_WC_SUCCESS);
+	}
+}
+
 static void icm_wqes_of_an_srq_are_a_list(struct kunit *test)
 {
 	struct rig *rig = test->priv;
@@ -234,6 +251,7 @@ static struct kunit_case icm_wqe_cases[] = {
 	KUNIT_CASE(icm_wqe_of_qp1),
 	KUNIT_CASE(icm_wqe_of_a_receive_needs_no_doorbell),
 	KUNIT_CASE(icm_wqe_of_a_full_receive_list_spares_the_next_slot),
+	KUNIT_CASE(icm_wqe_of_a_receive_ends_at_each_length),
 	KUNIT_CASE(icm_wqes_of_an_srq_are_a_list),
 	{}
 };
