@@ -119,6 +119,7 @@ struct tavor_cq {
 	u32 armed;
 	u32 comp_vector;
 	struct tavor_eq *eq;
+	/* Its creation can no longer fail. */
 	bool created;
 	/* The consumer's handler is not called any more. */
 	bool dying;

@@ -35,11 +35,12 @@ bool tavor_icm_cq_take_user_arming(struct tavor_cq *cq)
 {
 	u32 label = tavor_icm_user_record_label(cq->context, &cq->records[TAVOR_RECORD_CQ_ARM]);
 	struct tavor_icm_cq *icm = to_icm_cq(cq);
+	u32 sequence;
 	bool armed;
 
 	spin_lock_irq(&cq->lock);
-	armed = label & TAVOR_RECORD_COMMAND &&
-		(label & TAVOR_RECORD_SEQUENCE) == FIELD_PREP(TAVOR_RECORD_SEQUENCE, icm->events + 1);
+	sequence = FIELD_PREP(TAVOR_RECORD_SEQUENCE, icm->events + 1);
+	armed = (label & TAVOR_RECORD_COMMAND) && (label & TAVOR_RECORD_SEQUENCE) == sequence;
 	icm->events += armed;
 	spin_unlock_irq(&cq->lock);
 	return armed;
