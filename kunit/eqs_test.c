@@ -239,7 +239,7 @@ static void kernel_and_processes_share_no_eq_when_numbers_are_short(struct kunit
 
 		if (IS_ERR(eq) || eq->user_only != i % 2 || ++cqs[eq->eqn] + 64 > eq->mask)
 			KUNIT_ASSERT_TRUE_MSG(test, false, "CQ %u got no room of its kind", i);
-		if (tavor_eq_comp_vector(eq) != (i / 2 < 2048 - 65 ? last : 0))
+		if (tavor_eq_comp_vector(eq) != (i / 2 < 1024 - 65 ? last : 0))
 			KUNIT_ASSERT_TRUE_MSG(test, false, "CQ %u is on the wrong vector", i);
 	}
 	for (set = 0; set < TAVOR_NUM_EVENT_SETS; set++)
@@ -269,7 +269,7 @@ static void overflowed_eq_is_avoided_and_then_replaced(struct kunit *test)
 	eq = tavor_eqs_add_cq(hmc, 0, true);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, eq);
 	KUNIT_EXPECT_FALSE(test, eq->overflowed);
-	KUNIT_EXPECT_EQ(test, eq->mask, 2047);
+	KUNIT_EXPECT_EQ(test, eq->mask, 1023);
 }
 
 static struct kunit_case growth_cases[] = {

@@ -164,6 +164,9 @@ static u32 tavor_completion_entries(struct tavor_hmc *hmc, u32 existing)
 
 	if (!hmc->eqs.grows || existing + 1 == max(hmc->eqs.per_comp_vector, GROWING_EQS))
 		return all;
+	/* Two kinds of EQ take no more memory at the start than one. */
+	if (!existing && hmc->fw->has_user_eqs)
+		return min_t(u32, all, COMPLETION_ENTRIES / 2);
 	return min_t(u32, all, COMPLETION_ENTRIES << existing * COMPLETION_LOG_GROWTH);
 }
 
