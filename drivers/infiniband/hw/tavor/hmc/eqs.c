@@ -190,8 +190,8 @@ static struct tavor_eq *tavor_eq_for_new_cq(struct tavor_hmc *hmc, u32 comp_vect
 }
 
 /*
- * The first vector's last EQ holds every CQ, so room runs out only if that has
- * overflowed. A CQ there is served by the timer, which is better than a refusal.
+ * The first vector's last EQ holds every CQ, so room runs out only after an overflow.
+ * The timer serves a CQ on any EQ that has overflowed, which is better than a refusal.
  */
 static struct tavor_eq *tavor_eq_of_last_resort(struct tavor_hmc *hmc)
 {
