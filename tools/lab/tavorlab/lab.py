@@ -133,6 +133,9 @@ class Lab:
         if driver == "none":
             return
         node.load(driver, self.config.parameters)
+        if self.config.systemd:
+            # udev renames the device, which an OpenSM that is starting loses.
+            node.run("udevadm settle")
         if len(node.run("ls /sys/class/infiniband", check=False)
                .stdout.split()) < self.config.cards:
             raise LabError(f"{node.name}: ib_{driver} did not take the card. "

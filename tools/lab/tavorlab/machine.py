@@ -235,6 +235,8 @@ def _kernel_line(config: Config, node: int) -> str:
                 # It leaves parts of a region unset, which stock kernels zero.
                 "init_on_alloc=1": debug and driver == "mthca",
                 "intel_iommu=on iommu.strict=1": config.iommu,
+                # udev would rename the ib0 that the lab configures.
+                "net.ifnames=0": config.systemd and driver != "none",
                 "LAB_SHARE=1": config.share, "LAB_SYSTEMD=1": config.systemd}
     # udev loads the driver before the lab can, and modprobe looks here.
     parameters = [f"ib_{driver}.{word}"

@@ -84,11 +84,15 @@ def test_nodes_are_ready_and_stay_up(tmp_path, driver):
 
 
 @pytest.mark.long
-def test_parameter_reaches_the_driver_that_udev_loads():
+def test_udev_has_loaded_the_driver_and_named_its_device():
+    script = """cat /sys/module/ib_mthca/parameters/num_qp
+        ls /sys/class/infiniband
+        cat /sys/class/net/ib0/carrier"""
     result = lab_command("run", "--nodes", "1", "--systemd", "--driver",
-                         "mthca", "--param", "num_qp=4096", "--", "cat",
-                         "/sys/module/ib_mthca/parameters/num_qp")
-    assert (result.returncode, result.stdout) == (0, "4096\n"), result.stderr
+                         "mthca", "--param", "num_qp=4096", "--", "sh", "-ec",
+                         script)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.split() == ["4096", "ibp1s0", "1"]
 
 
 @pytest.mark.long
